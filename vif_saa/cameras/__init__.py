@@ -1,0 +1,1 @@
+"""Decoding, thermal gain, pairing and registration."""

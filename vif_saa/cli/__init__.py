@@ -1,0 +1,1 @@
+"""The `vif-saa` command: one thin module per subcommand."""

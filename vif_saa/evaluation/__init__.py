@@ -1,0 +1,1 @@
+"""Offline work: data sets, bags, studies, benchmarks and reports."""

@@ -1,0 +1,1 @@
+"""RTV decomposition, convolutional sparse coding and the rules that choose between cameras."""

@@ -1,0 +1,87 @@
+"""Numba decorators for every kernel of the package.
+
+Kernels are serial and release the GIL, because two threads that enter `parallel=True` kernels can
+abort the process. Numba's own `cache=True` cannot read from a read-only folder, fails at import
+where nothing is writable, and misses edits to helpers in other files; the cache here does none of
+that.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fused multiply-add only: NaN checks keep working, and results do not depend on vector width.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+
+
+def cache_folder() -> Path:
+    """Return the folder that holds compiled kernels."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("VIF_SAA_CACHE") or Path(user_cache, "vif_saa")) / "kernels"
+
+
+@functools.cache
+def _digest(source: Path) -> str:
+    """Hash a kernel's file with every package file that it imports, directly or not."""
+    files = [source]
+    for file in files:
+        for line in file.read_text(encoding="utf-8").splitlines():
+            if line.startswith("from vif_saa."):
+                imported = Path(__file__).parent.joinpath(*line.split()[1].split(".")[1:])
+                imported = imported.with_suffix(".py")
+                if imported.exists() and imported not in files:
+                    files.append(imported)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+class _Locator(caching._CacheLocator):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._py_file = inspect.getfile(function)
+        self._line = function.__code__.co_firstlineno
+
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "_Locator":
+        return cls(py_func)
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder() / self.get_source_stamp())
+
+    def get_source_stamp(self) -> str:
+        return _digest(Path(self._py_file))
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _CacheImpl
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # read-only or full: the kernel still runs
+            super().save_overload(sig, data)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call and keep the machine code on disk."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Mark a small function that kernels call and that is inlined into them."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""Metrics, segmenters, detectors and the label-free monitor."""

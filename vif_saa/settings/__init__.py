@@ -1,0 +1,1 @@
+"""One typed definition of every parameter."""

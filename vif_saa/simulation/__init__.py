@@ -1,0 +1,1 @@
+"""A seeded, procedural two-band encounter."""
