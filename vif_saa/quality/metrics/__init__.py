@@ -1,0 +1,1 @@
+"""The fusion metrics, grouped by the intermediate work that they share."""
