@@ -75,11 +75,26 @@ class _Cache(caching.FunctionCache):
             super().save_overload(sig, data)
 
 
-def kernel(function: Function) -> Function:
-    """Compile `function` on its first call and keep the machine code on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+def _cached(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
     dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call and keep the machine code on disk."""
+    return _cached(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """A `kernel` that cannot allocate, and so spends nothing on counting references."""
+    return _cached(function, _nrt=False)
+
+
+def vector_helper(function: Function) -> Function:
+    """A part of a `vector_kernel`. It may take and return vectors, and LLVM inlines it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**_OPTIONS, **options, _nrt=False)(function))
 
 
 def helper(function: Function) -> Function:

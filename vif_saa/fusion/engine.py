@@ -1,0 +1,71 @@
+"""One frame from end to end: decompose each camera on its own thread, then apply a rule."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vif_saa.fusion.dictionary import Dictionary
+from vif_saa.fusion.paper import OfflinePaperRule, PaperRule
+from vif_saa.fusion.pixels import Bytes, read_luma
+from vif_saa.fusion.rtv import QUICK, Decomposition, precise
+from vif_saa.fusion.team import Team
+from vif_saa.settings.fusion import FusionSettings
+
+_QUICK_MU = 0.003  # above it, the quick schedule is too far from the equations for `paper`
+
+
+class Rule(Protocol):
+    """Makes the fused picture from two decomposed cameras: visible is 0 and thermal 1."""
+
+    def prepare(self, index: int, lam: float) -> None:
+        """Do what needs only camera `index`."""
+
+    def fuse(self, visible: Bytes, out: Bytes, lam: float) -> None:
+        """Write the fused picture into `out`."""
+
+
+class Engine:
+    """All the memory for fusing images of one size."""
+
+    def __init__(self, shape: tuple[int, ...], dictionary: Dictionary, team: Team) -> None:
+        self.shape = shape
+        self.cameras = [Decomposition(*shape) for _ in range(2)]
+        self._dictionary, self._team = dictionary, team
+        self._rules: dict[str, Rule] = {}
+        self._packed = [np.empty(3 * shape[0] * shape[1], np.uint8) for _ in range(2)]
+
+    def rule(self, method: str) -> Rule:
+        """Return the rule of a method, allocating its memory on first use."""
+        if method not in self._rules:
+            kind = PaperRule if self._dictionary.factors else OfflinePaperRule
+            self._rules[method] = kind(self._dictionary, self.cameras, self._team)
+        return self._rules[method]
+
+    def _bytes(self, index: int, image: NDArray[np.uint8]) -> Bytes:
+        """Return `image` as the one array type that the kernels are compiled for."""
+        if not image.flags.c_contiguous:
+            packed = self._packed[index][: image.size].reshape(image.shape)
+            np.copyto(packed, image)
+            image = packed
+        rows = image.reshape(len(image), -1)
+        rows.flags.writeable = False
+        return rows
+
+    def fuse(self, visible: NDArray, infrared: NDArray, settings: FusionSettings) -> NDArray:
+        """Return the fusion of two uint8 images of this size."""
+        rule = self.rule(settings.method)
+        images = self._bytes(0, visible), self._bytes(1, infrared)
+        studied = settings.method == "paper" and settings.mu > _QUICK_MU
+        schedule = precise(settings.mu) if studied else QUICK
+
+        def per_camera(index: int) -> None:
+            camera = self.cameras[index]
+            read_luma(images[index], camera.image)
+            camera.solve(schedule, settings.mu, settings.sigma)
+            rule.prepare(index, settings.lam)
+
+        self._team.run(per_camera, 2)
+        out = np.empty_like(images[0])
+        rule.fuse(images[0], out, settings.lam)
+        return out.reshape(visible.shape)

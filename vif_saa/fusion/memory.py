@@ -1,0 +1,160 @@
+"""Planes, and the loads and stores that move vectors in and out of them.
+
+A plane is a float32 view with `MARGIN` spare columns and `MARGIN_ROWS` spare rows around it. Loads
+and stores are unchecked and a negative index reaches into the margin, so a loop may run past a
+row's end by less than `WIDE` pixels and needs no scalar tail.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from vif_saa.fusion.simd import LANES, REGISTER, VectorType, primitive, shuffle, unpack
+
+Plane = NDArray[np.float32]
+
+WIDE = 4 * LANES  # pixels in `load_wide`: four independent registers hide latency
+MARGIN_ROWS = 16  # a band of LANES rows may start on the last row
+MARGIN = 48  # either side; a row's right margin adjoins the next row's left one
+
+
+def new_plane(height: int, width: int) -> Plane:
+    """Return a zeroed plane whose rows start on cache lines."""
+    pitch = -(-width // 64) * 64 + 2 * MARGIN + 16  # an odd number of lines spreads cache sets
+    rows = max(height, 2) + 2 * MARGIN_ROWS
+    memory = np.zeros(rows * pitch + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    whole = memory[start : start + rows * pitch].reshape(rows, pitch)
+    return whole[MARGIN_ROWS : rows - MARGIN_ROWS, MARGIN : MARGIN + width]
+
+
+def with_margin(plane: Plane, margin: int) -> Plane:
+    """Return a view of `plane` and the `margin` pixels around it."""
+    flat: Any = plane.base
+    offset = plane.ctypes.data - flat.ctypes.data - margin * sum(plane.strides)
+    shape = (plane.shape[0] + 2 * margin, plane.shape[1] + 2 * margin)
+    return np.ndarray(shape, np.float32, flat, offset, plane.strides)
+
+
+def _pointers(context: Any, builder: Any, signature: Any, values: Any) -> Callable[..., Any]:
+    """For arguments that start (array, y, x): a maker of pointers to (y + down, x + right)."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    pitch = builder.extract_value(array.strides, 0)
+    size = signature.args[0].dtype.bitwidth // 8
+    y, x = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
+    start = builder.bitcast(array.data, ir.IntType(8).as_pointer())
+
+    def pointer(kind: Any, down: int = 0, right: int = 0) -> Any:
+        row = builder.gep(start, [builder.mul(builder.add(y, y.type(down)), pitch)])
+        column = builder.mul(builder.add(x, x.type(right)), x.type(size))
+        return builder.bitcast(builder.gep(row, [column]), kind.as_pointer())
+
+    return pointer
+
+
+def _access(places: list[tuple[int, int]]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Make `load(plane, y, x)` and `store(plane, y, x, vector)` for registers at these offsets."""
+    kind = VectorType(len(places))
+
+    def load(typing: Any, plane: Any, y: Any, x: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pointer = _pointers(context, builder, signature, values)
+            registers = [builder.load(pointer(REGISTER, *place), align=4) for place in places]
+            return cgutils.pack_array(builder, registers)
+
+        return kind(plane, types.intp, types.intp), emit
+
+    def store(typing: Any, plane: Any, y: Any, x: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            pointer = _pointers(context, builder, signature, values)
+            registers = unpack(builder, values[3]) * (kind.count // vector.count)
+            for place, register in zip(places, registers, strict=True):
+                builder.store(register, pointer(REGISTER, *place), align=4)
+
+        return types.void(plane, types.intp, types.intp, vector), emit
+
+    return primitive(load), primitive(store)
+
+
+load, store = _access([(0, 0)])
+load_wide, store_wide = _access([(0, i * LANES) for i in range(4)])
+load_rows, store_rows = _access([(i, 0) for i in range(4)])
+load_tile, store_tile = _access([(i, 0) for i in range(LANES)])
+
+
+@primitive
+def copy_pixel(typing: Any, plane: Any, y: Any, x: Any, source_x: Any) -> Any:
+    """`plane[y, x] = plane[y, source_x]`, where `x` may lie in the margin."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        source = _pointers(context, builder, signature, [*values[:2], values[3]])(ir.FloatType())
+        target = _pointers(context, builder, signature, values)(ir.FloatType())
+        builder.store(builder.load(source), target)
+
+    return types.void(plane, types.intp, types.intp, types.intp), emit
+
+
+@primitive
+def transpose(typing: Any, tile: Any) -> Any:
+    """Swap the rows and columns of a `load_tile` vector, in registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows, half = unpack(builder, values[0]), LANES // 2
+        zipped = [lane + offset for lane in range(LANES) for offset in (0, LANES)]
+        for _ in range(half.bit_length()):
+            rows = [
+                shuffle(builder, rows[i], rows[i + half], lanes)
+                for i in range(half)
+                for lanes in (zipped[:LANES], zipped[LANES:])
+            ]
+        return cgutils.pack_array(builder, rows)
+
+    return tile(tile), emit
+
+
+def _byte_access(channels: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Make the load and store of `LANES` interleaved uint8 pixels, as one vector per channel.
+
+    Images have no margin. They are (rows, bytes), and `x` counts bytes. Stored values must lie in
+    0..255.99 and are rounded down.
+    """
+    packed = ir.VectorType(ir.IntType(8), channels * LANES)
+    pixels = types.UniTuple(VectorType(1), channels)
+
+    def load(typing: Any, image: Any, y: Any, x: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            data = builder.load(_pointers(context, builder, signature, values)(packed), align=1)
+            parts = [shuffle(builder, data, data, range(c, packed.count, channels)) for c in order]
+            vectors = [cgutils.pack_array(builder, [builder.uitofp(p, REGISTER)]) for p in parts]
+            return context.make_tuple(builder, pixels, vectors)
+
+        return pixels(image, types.intp, types.intp), emit
+
+    def store(typing: Any, image: Any, y: Any, x: Any, vectors: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            parts = [
+                builder.trunc(
+                    builder.fptosi(unpack(builder, v)[0], ir.VectorType(ir.IntType(32), LANES)),
+                    ir.VectorType(ir.IntType(8), LANES),
+                )
+                for v in unpack(builder, values[3])
+            ]
+            first = shuffle(builder, parts[0], parts[channels // 2], range(2 * LANES))
+            last = shuffle(builder, parts[-1], parts[-1], range(2 * LANES))
+            lanes = [c * LANES + lane for lane in range(LANES) for c in order]
+            target = _pointers(context, builder, signature, values)(packed)
+            builder.store(shuffle(builder, first, last, lanes), target, align=1)
+
+        return types.void(image, types.intp, types.intp, pixels), emit
+
+    order = range(channels)
+    return primitive(load), primitive(store)
+
+
+load_grey, store_grey = _byte_access(1)
+load_bgr, store_bgr = _byte_access(3)
