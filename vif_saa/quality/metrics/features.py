@@ -86,13 +86,21 @@ def _joint_entropy(u: np.ndarray, v: np.ndarray, phi: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _unequal(first: np.ndarray, second: np.ndarray, y: int) -> np.ndarray:
-    """Return for each window a number that is 0 only if both images agree in it."""
-    distance = np.zeros(first.shape[1] - 2, f32)
+def _differences(images: np.ndarray, y: int, fused_pdf: np.ndarray) -> np.ndarray:
+    """Return for each source and window a number that is 0 where it counts as equal to F.
+
+    Where A differs from F, the toolkit compares B with F after scaling. That matters only for a
+    window with one raised pixel, whose scaled form is its distribution.
+    """
+    distance = np.zeros((3, fused_pdf.shape[1]), f32)
     for i in range(N):
-        one, other = first[y + i % 3][i // 3 :], second[y + i % 3][i // 3 :]
-        for x in range(distance.size):
-            distance[x] += abs(one[x] - other[x])
+        row, column = y + i % 3, i // 3
+        a, b, f = images[0, row][column:], images[1, row][column:], images[2, row][column:]
+        for k, (one, other) in enumerate(((a, f), (b, f), (b, fused_pdf[i]))):
+            total = distance[k]
+            for x in range(total.size):
+                total[x] += abs(one[x] - other[x])
+    distance[1] = np.where(distance[0] == 0, distance[1], distance[2])
     return distance
 
 
@@ -106,6 +114,7 @@ def _mean_information(images: np.ndarray) -> float:
     for y in range(rows):
         _distributions(images[2], y, p, fused)
         _accumulate(p, forwards, u)
+        unequal = _differences(images, y, p)
         for k in range(2):
             _distributions(images[k], y, q, source)
             product = np.zeros(columns, f32)
@@ -118,11 +127,12 @@ def _mean_information(images: np.ndarray) -> float:
                 correlation = abs(product[x]) / np.sqrt(fused[SPREAD, x] * source[SPREAD, x] + TINY)
                 deviations = np.sqrt(fused[VARIANCE, x] * source[VARIANCE, x])
                 phi[x] = correlation * deviations / max(bound[x], f32(1e-9))
-            joint, unequal = _joint_entropy(u, v, phi), _unequal(images[k], images[2], y)
+            joint = _joint_entropy(u, v, phi)
             for x in range(columns):
                 apart = fused[ENTROPY, x] + source[ENTROPY, x]
                 information = TWO * (apart - joint[x]) / max(apart, f32(1e-6))
-                total[x] += information if unequal[x] > ZERO else ONE
+                both_flat = fused[SPREAD, x] + source[SPREAD, x] == ZERO
+                total[x] += ONE if both_flat | (unequal[k, x] == ZERO) else information
     return total.sum() / (2 * rows * columns)
 
 
