@@ -4,6 +4,7 @@ import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 VIEWS = ("fused", "visible", "infrared")
@@ -34,7 +35,13 @@ class Report:
     q_viff: float | None = None
     target_contrast: float | None = None  # the share of small targets' contrast that survived
     misalignment: float | None = None  # pixels
-    segmentation: np.ndarray | None = None  # of fused, as indices into `Monitor.classes`
+    segmentation: np.ndarray | None = None  # ids into `Monitor.classes`; at most 640 a side
+
+    def labels(self, size: tuple[int, ...]) -> np.ndarray:
+        """Return the segmentation of the fused picture at (width, height)."""
+        if self.segmentation is None:
+            raise ValueError("a STALE report has no segmentation")
+        return cv2.resize(self.segmentation, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
     def values(self) -> dict[str, float | str]:
         """Return the figures under the keys of `quality/report`."""
