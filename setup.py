@@ -30,5 +30,11 @@ setup(
         "scipy>=1.8",
         "tqdm>=4.60",
     ],
-    entry_points={"console_scripts": ["vif-saa = vif_saa.cli.main:main"]},
+    entry_points={
+        "console_scripts": [
+            "vif-saa = vif_saa.cli.main:main",
+            "fusion_node = vif_saa.nodes.fusion:main",
+            "monitor_node = vif_saa.nodes.monitor:main",
+        ]
+    },
 )

@@ -49,6 +49,7 @@ class Pairer:
         self.gap = ClockGap()
         self.restarts = 0
         self.out_of_order = 0
+        self.skew: int | None = None  # of the last selection, if that was a pair
         self.deadline: int | None = None  # call `advance` then, if no frame comes first
         self._pacer = VISIBLE
         self._alone: str | None = None
@@ -100,7 +101,7 @@ class Pairer:
             due, self.deadline = self.deadline, None
             selections += self._pairs(due, patient=False)
             if self.deadline is None:
-                self._alone = self._survivor(due)
+                self._alone, self.skew = self._survivor(due), None
                 selections += self._single(due)
             if self.deadline is None:
                 self._alone = None
@@ -167,9 +168,9 @@ class Pairer:
         if any(each.serial <= self._shown[each.camera] for each in (frame, partner)):
             return []  # already shown alone: the match only ends the fallback
         self._shown.update({frame.camera: frame.serial, partner.camera: partner.serial})
-        if frame.camera == VISIBLE:
-            return [Selection(now, frame, partner, skew, self.restarts)]
-        return [Selection(now, partner, frame, -skew, self.restarts)]
+        visible, infrared = (frame, partner) if frame.camera == VISIBLE else (partner, frame)
+        self.skew = skew if frame is visible else -skew
+        return [Selection(now, visible, infrared, self.skew, self.restarts)]
 
     def _newest(self, camera: str, now: int) -> Frame | None:
         """Return the newest fresh frame of `camera` if it is yet to be shown."""

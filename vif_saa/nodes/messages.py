@@ -1,14 +1,16 @@
 """Build the standard messages that the nodes publish."""
 
 import array
+import dataclasses
 from collections.abc import Mapping
 
 import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
+from vif_saa.cameras.lens import Lens
 from vif_saa.cameras.timing import SECOND
 
 _ENCODINGS = {(3, "uint8"): "bgr8", (2, "uint8"): "mono8", (2, "uint16"): "mono16"}
@@ -47,6 +49,11 @@ def jpeg_message(pixels: np.ndarray, header: Header, quality: int = 80) -> Compr
     return CompressedImage(
         header=header, format=f"{encoding}; jpeg compressed {encoding}", data=_octets(data)
     )
+
+
+def camera_info_message(lens: Lens) -> CameraInfo:
+    """Describe a camera model; the header is left to the caller."""
+    return CameraInfo(**dataclasses.asdict(lens))
 
 
 def diagnostic_message(

@@ -14,7 +14,7 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import SubscriptionEventCallbacks, UnsupportedEventTypeError
 
-_IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
 
 class CameraSubscription:
@@ -39,14 +39,10 @@ class CameraSubscription:
         self._names = (topic, node.resolve_topic_name(topic) + "/compressed")
         self._choice = (topic, Image, reliability != "best_effort")
         self._publishers: list[Any] = []
+        self.topic = node.resolve_topic_name(topic)  # the full name of the one in use
         self.lost = 0  # messages that DDS knows it did not deliver
         self._subscription = self._subscribe()
         self.adapt()
-
-    @property
-    def topic(self) -> str:
-        """The full name of the topic in use."""
-        return self._subscription.topic_name
 
     @property
     def reliable(self) -> bool:
@@ -56,10 +52,10 @@ class CameraSubscription:
     def adapt(self) -> None:
         """Subscribe anew if the publishers' type or reliability has changed."""
         for name in self._names:
-            self._publishers = self._node.get_publishers_info_by_topic(name)
-            kinds = [_IMAGE_TYPES.get(each.topic_type) for each in self._publishers]
-            if self._publishers:
+            if publishers := self._node.get_publishers_info_by_topic(name):
                 break
+        self._publishers = publishers
+        kinds = [IMAGE_TYPES.get(each.topic_type) for each in publishers]
         if not any(kinds):
             return
         automatic = self._reliability == "auto"
@@ -70,13 +66,15 @@ class CameraSubscription:
             self._choice = choice
             del self._subscription  # Fast DDS holds on to the topic's type until then
             self._subscription = self._subscribe()
+            self.topic = self._subscription.topic_name
 
     def why_silent(self) -> str:
         """Name the likeliest reason, with its fix, for which no message arrives."""
-        if not self._publishers:
+        publishers = self._publishers  # `adapt` may run on another thread
+        if not publishers:
             return f"nobody publishes {self.topic}; start the camera or remap the topic"
-        kind = self._publishers[0].topic_type
-        if kind not in _IMAGE_TYPES:
+        kind = publishers[0].topic_type
+        if kind not in IMAGE_TYPES:
             return f"{self.topic} carries {kind}; remap it to an image topic"
         if self.reliable and not self._offered_reliably():
             return f"{self.topic} is published best effort; set reliability to auto"

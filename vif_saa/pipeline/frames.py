@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vif_saa.cameras.lens import Lens
 from vif_saa.cameras.timing import MILLISECOND, SECOND
 
 OK, WARN, ERROR = 0, 1, 2  # the levels of diagnostic_msgs
@@ -73,6 +74,21 @@ class Output:
     frame_id: str
     time: int  # when the frame was chosen, on the clock given to `Pipeline.push`
     image: np.ndarray | None = None  # BGR or grey uint8, the caller's own
-    grid: Any = None  # the camera model of `image`
+    grid: Lens | None = None  # the camera model of `image`
     # The aligned pictures behind `image`: only on the frames that `monitor_rate` picks.
     sources: tuple[np.ndarray, np.ndarray] | None = None
+
+
+class Throttle:
+    """Picks frames at a rate by their stamps, so that a recording gives the same ones each time."""
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+
+    def due(self, stamp: int, rate: float) -> bool:
+        """Say whether the frame with this stamp is picked; none is at a rate of 0."""
+        recent = self._last is not None and 0 <= (stamp - self._last) * rate < 0.99 * SECOND
+        if recent or rate <= 0:
+            return False
+        self._last = stamp
+        return True

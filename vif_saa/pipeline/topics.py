@@ -17,6 +17,9 @@ SOURCE_VISIBLE = "fused/sources/visible"
 SOURCE_INFRARED = "fused/sources/infrared"
 SOURCE_FUSED = "fused/sources/fused"
 
+SOURCES = (SOURCE_VISIBLE, SOURCE_INFRARED, SOURCE_FUSED)
+OUTPUTS = (FUSED_IMAGE, FUSED_INFO, FUSED_STATUS, FUSED_PREVIEW, *SOURCES)
+
 
 def camera_info_topic(image_topic: str) -> str:
     """Return the `camera_info` topic beside an image topic, as image_transport names it."""
