@@ -11,8 +11,8 @@ import numpy as np
 
 from vif_saa.errors import InputError
 from vif_saa.limits import check_size
-from vif_saa.settings.files import read_yaml
-from vif_saa.settings.schema import Spec, refuse_unknown
+from vif_saa.settings.files import Section, read_yaml
+from vif_saa.settings.schema import Spec
 
 FORMAT_VERSION = 1
 MAX_CLASSES = 255  # labels are uint8, and 255 stays free to mean "ignored"
@@ -50,11 +50,7 @@ class ModelCard:
     @classmethod
     def read(cls, path: Path) -> "ModelCard":
         """Read and check a card. The files that it names come back joined to its folder."""
-        values = read_yaml(path)
-        try:
-            card = cls(**_checked(values))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
+        card = cls(**_checked(read_yaml(path)))
         return dataclasses.replace(
             card,
             model=str(path.parent / (card.model or path.with_suffix(".onnx").name)),
@@ -119,46 +115,55 @@ def resized(image: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
     )
 
 
-def _checked(card: Any) -> dict[str, Any]:
-    if not isinstance(card, dict):
-        raise InputError("not a model card; write keys such as format_version and classes")
-    values = {key: value for key, value in card.items() if value is not None}
-    version = values.pop("format_version", "missing")
-    if version != FORMAT_VERSION:
-        raise InputError(f"format_version is {version}; this release reads {FORMAT_VERSION}")
-    if "license" in values:
-        values["licence"] = values.pop("license")
-    refuse_unknown(values, [key.name for key in dataclasses.fields(ModelCard)])
-    for key in _TEXT.keys() & values.keys():
-        values[key] = _TEXT[key].check(key, values[key])
-    if "{}" not in values.get("prompt", "{}"):
-        raise InputError("prompt has no {}; put it where the class name goes")
-    classes = values["classes"] = _names("classes", values.get("classes", []))
-    if not (classes or values.get("tokenizer")) or len(classes) > MAX_CLASSES:
-        raise InputError(f"classes must list 1 to {MAX_CLASSES} names, in the model's order")
-    synonyms = values.get("synonyms", {})
-    if not isinstance(synonyms, dict):
-        raise InputError("synonyms must give a list of names for a class, as in vehicle: [car]")
-    for name in synonyms:
-        if name not in classes:
-            raise InputError(f"synonyms names {name!r}, which is not in classes; add or remove it")
-    values["synonyms"] = {key: _names(f"synonyms of {key}", synonyms[key]) for key in synonyms}
-    for key in {"mean", "std"} & values.keys():
-        values[key] = _numbers(key, values[key], (1, 3))
-    if min(values.get("std", [1])) <= 0:
-        raise InputError("std must be above 0")
-    if max(values.get("mean", [0])) > 1 or max(values.get("std", [1])) > 1:
-        raise InputError("mean and std are for pixels of 0 to 1; divide them by 255")
-    if "input_size" in values:
-        sides = _numbers("input_size", values["input_size"], (1, 2))
-        values["input_size"] = int(sides[0]), int(sides[-1])
-        check_size("input_size", *values["input_size"])
+def _checked(card: Section) -> dict[str, Any]:
+    card.check_version("format_version", FORMAT_VERSION)
+    card.check_keys(
+        ["format_version"] if card.get("tokenizer") else ["format_version", "classes"],
+        ["license", *(key.name for key in dataclasses.fields(ModelCard))],
+    )
+    values = {}
+    for key, value in card.items():
+        if value is not None and key != "format_version":
+            with card.at(key):
+                values["licence" if key == "license" else key] = _value(key, value)
+    for name in values.get("synonyms", ()):
+        if name not in values.get("classes", ()):
+            raise card["synonyms"].error(name, f"{name} is not in classes; add or remove it")
     return values
+
+
+def _value(key: str, value: Any) -> Any:
+    if key in _TEXT:
+        if key == "prompt" and "{}" not in str(value):
+            raise InputError("prompt has no {}; put it where the class name goes")
+        return _TEXT[key].check(key, value)
+    if key == "classes":
+        if isinstance(value, dict):  # "0: person", as YOLO's data files have it
+            value = [value.get(str(index)) for index in range(len(value))]
+        if not 0 < len(names := _names(key, value)) <= MAX_CLASSES:
+            raise InputError(f"classes must list 1 to {MAX_CLASSES} names, in the model's order")
+        return names
+    if key == "synonyms":
+        if not isinstance(value, dict):
+            raise InputError("synonyms must give names for a class, as in vehicle: [car, bus]")
+        return {name: _names(f"synonyms of {name}", others) for name, others in value.items()}
+    if key in ("mean", "std"):
+        numbers = _numbers(key, value, (1, 3))
+        if max(numbers) > 1:
+            raise InputError(f"{key} is for pixels of 0 to 1; divide it by 255")
+        if key == "std" and min(numbers) <= 0:
+            raise InputError("std must be above 0")
+        return numbers
+    if key == "input_size":
+        sides = _numbers(key, value, (1, 2))
+        check_size(key, int(sides[0]), int(sides[-1]))
+        return int(sides[0]), int(sides[-1])
+    return value
 
 
 def _names(key: str, value: Any) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
-        raise InputError(f"{key} must be a list of names, as in [sky, car]; quote numbers and no")
+        raise InputError(f"{key} must be a list of names, as in [sky, car]; put numbers in quotes")
     return tuple(value)
 
 
