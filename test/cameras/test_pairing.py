@@ -46,18 +46,23 @@ def test_each_frame_of_the_slower_camera_gets_its_nearest(rates, phase, lag, jit
     infrared = camera(INFRARED, rates[1], phase=phase, latency=max(lag, 0) * MS, **noise)
     fused = pairs(play(visible, infrared))
 
-    limit = max(20 * MS, SECOND / max(rates) / 2 + jitter * MS)
+    limit = max(20 * MS, SECOND / max(rates) / 2 + jitter * MS + 1001)
     assert all(abs(each.visible.stamp - each.infrared.stamp) <= limit for each in fused)
-    for name in (VISIBLE, INFRARED):
-        stamps = [getattr(each, name).stamp for each in fused]
-        assert stamps == sorted(set(stamps))
-    if rates != (9, 9) or abs(phase - 0.5) > 0.03:
+    assert all(a.visible.stamp < b.visible.stamp for a, b in pairwise(fused))
+    if limit == 20 * MS or abs(phase - 0.5) > 0.02 * jitter:  # else jitter crosses the limit
         assert len(fused) >= 4 * min(rates) - 3
-    if rates[0] != rates[1]:
-        slow, fast = (INFRARED, visible) if rates[0] > rates[1] else (VISIBLE, infrared)
-        for each in fused[5:-1]:
-            nearest = min(abs(frame.stamp - getattr(each, slow).stamp) for frame in fast)
-            assert abs(each.skew) <= nearest + jitter * MS
+    slow, fast = (INFRARED, visible) if rates[0] > rates[1] else (VISIBLE, infrared)
+    for each in fused[5:-1]:
+        nearest = min(abs(frame.stamp - getattr(each, slow).stamp) for frame in fast)
+        assert abs(each.skew) <= nearest + jitter * MS
+
+
+@pytest.mark.parametrize("lossy", [VISIBLE, INFRARED])
+def test_a_lost_frame_does_not_shift_the_pairs_that_follow(lossy):
+    streams = {name: camera(name, 60, 1) for name in (VISIBLE, INFRARED)}
+    del streams[lossy][30], streams[lossy][0]
+    skews = [each.skew for each in play(*streams.values())]
+    assert skews.count(0) == 58
 
 
 @given(RATES, st.floats(0, 0.4), st.integers(0, 40))

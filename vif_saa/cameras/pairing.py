@@ -1,6 +1,6 @@
 """Choose which frames to show: nearest-stamp pairs, or one camera when there are none.
 
-The slower camera paces the output, and no frame is used twice. When nothing could be paired for
+The slower camera paces the output; at equal rates, the reference camera does. When nothing could be paired for
 `timeout`, the frames of one camera go out as they arrive, until two frames match again.
 """
 
@@ -22,6 +22,7 @@ from vif_saa.cameras.timing import (
 DEFAULT_SKEW = 20 * MILLISECOND
 # Frames this close were triggered together, whatever the rates turn out to be.
 _SIMULTANEOUS = 2 * MILLISECOND
+_ROUNDING = 1000  # stamps are often whole microseconds
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,16 @@ class Selection:
 class Pairer:
     """Turn two streams of frames into a stream of selections. Times are in nanoseconds.
 
-    A `max_skew` of 0 means 20 ms, or half the faster camera's period if that is longer.
+    A `max_skew` of 0 means 20 ms, or half the faster camera's period if that is longer. The output
+    carries the stamps of `reference`, so no frame of that camera is used twice.
     """
 
     def __init__(
-        self, max_skew: int = 0, max_wait: int = 150 * MILLISECOND, pair_by: str = "auto"
+        self,
+        max_skew: int = 0,
+        max_wait: int = 150 * MILLISECOND,
+        pair_by: str = "auto",
+        reference: str = VISIBLE,
     ) -> None:
         self.max_skew, self.max_wait, self.pair_by = max_skew, max_wait, pair_by
         self.tracks = {VISIBLE: Track(), INFRARED: Track()}
@@ -51,7 +57,8 @@ class Pairer:
         self.out_of_order = 0
         self.skew: int | None = None  # of the last selection, if that was a pair
         self.deadline: int | None = None  # call `advance` then, if no frame comes first
-        self._pacer = VISIBLE
+        self._reference = self._pacer = reference
+        self._shared: Frame | None = None  # the last partner, if it may serve again
         self._alone: str | None = None
         self._shown = {VISIBLE: 0, INFRARED: 0}
         self._serial = 0
@@ -68,7 +75,7 @@ class Pairer:
     def skew_limit(self) -> int:
         """The largest time between two frames that are fused."""
         faster = min(track.period for track in self.tracks.values())
-        return self.max_skew or max(DEFAULT_SKEW, faster // 2)
+        return self.max_skew or max(DEFAULT_SKEW, faster // 2 + _ROUNDING)
 
     @property
     def timeout(self) -> int:
@@ -126,12 +133,12 @@ class Pairer:
         return True
 
     def _choose_pacer(self) -> None:
-        """Prefer the visible camera, with a margin so that jitter does not swap the roles."""
-        visible, infrared = (self.tracks[name].period for name in (VISIBLE, INFRARED))
-        if not visible or (infrared and infrared < 1.05 * visible):
-            self._pacer = VISIBLE
-        elif not infrared or infrared > 1.15 * visible:
-            self._pacer = INFRARED
+        """Prefer the reference camera, with a margin so that jitter does not swap the roles."""
+        own, other = (self.tracks[c].period for c in (self._reference, OTHER[self._reference]))
+        if not own or (other and other < 1.05 * own):
+            self._pacer = self._reference
+        elif not other or other > 1.15 * own:
+            self._pacer = OTHER[self._reference]
 
     def _pairs(self, now: int, patient: bool) -> list[Selection]:
         """Match each waiting frame of the pacer with the nearest of the other camera."""
@@ -160,12 +167,16 @@ class Pairer:
 
     def _pair(self, frame: Frame, partner: Frame, skew: int, now: int) -> list[Selection]:
         self._alone = None
-        self.deadline = now + self.timeout
+        self.deadline = max(now, max(frame.arrival, partner.arrival) + self.timeout)
+        unused = [each for each in (frame, partner) if each is not self._shared]
+        spent = any(each.serial <= self._shown[each.camera] for each in unused)
+        # Were a partner never shared, one lost frame would shift every later pair by a period.
+        self._shared = None if spent or partner.camera == self._reference else partner
         for each in (frame, partner):
             waiting = self.tracks[each.camera].waiting
-            while waiting and waiting[0].serial <= each.serial:
+            while waiting and waiting[0].serial <= each.serial and waiting[0] is not self._shared:
                 waiting.popleft()
-        if any(each.serial <= self._shown[each.camera] for each in (frame, partner)):
+        if spent:
             return []  # already shown alone: the match only ends the fallback
         self._shown.update({frame.camera: frame.serial, partner.camera: partner.serial})
         visible, infrared = (frame, partner) if frame.camera == VISIBLE else (partner, frame)
@@ -183,8 +194,11 @@ class Pairer:
         visible, infrared = self._newest(VISIBLE, now), self._newest(INFRARED, now)
         if visible is None or infrared is None:
             return INFRARED if visible is None else VISIBLE
-        overdue = now - visible.arrival > self.tracks[VISIBLE].interval * 3 // 2
-        return INFRARED if overdue and infrared.arrival > visible.arrival else VISIBLE
+        overdue = [
+            now - frame.arrival > self.tracks[frame.camera].interval * 3 // 2
+            for frame in (visible, infrared)
+        ]
+        return INFRARED if overdue == [True, False] else VISIBLE
 
     def _single(self, now: int) -> list[Selection]:
         frame = self._newest(self._alone, now) if self._alone else None

@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rclpy.exceptions import NameValidationException
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CameraInfo
 
 from vif_saa.cameras.pairing import Selection
 from vif_saa.cameras.timing import MILLISECOND, SECOND
+from vif_saa.errors import InputError
 from vif_saa.nodes.client import Client
 from vif_saa.nodes.subscriptions import IMAGE_TYPES, CameraSubscription
 from vif_saa.nodes.transport import loss_advice
@@ -21,11 +24,16 @@ from vif_saa.settings.pipeline import PipelineSettings
 
 Finding = tuple[bool, str]  # whether all is well, and what was found
 
+_ALIGNMENTS = {
+    "calibration": "aligned by the calibration file",
+    "camera_info": "aligned by CameraInfo and the rotation parameters",
+    "assumed": "no calibration: taken as aligned; if edges show twice, run vif-saa calibrate",
+}
 DISCOVERY_SECONDS = 4.0
 _TOLERATED = 0.05  # share of frames that may go missing without a finding
 
 
-class Checkup:
+class _Checkup:
     """Feeds the cameras' messages to a pipeline that fuses nothing, and reads its verdicts."""
 
     def __init__(self, client: Client, names: Mapping[str, str], settings: PipelineSettings):
@@ -56,13 +64,14 @@ class Checkup:
             yield from self._mismatches(topic)
         if all(self._stamps.values()):
             yield from self._pairing()
+            yield from self._alignment()
 
     def _on_image(self, camera: str, message: Any) -> None:
         self._stamps[camera].append(stamp_of(message))
         self._formats[camera] = getattr(message, "format", None) or (
             f"{message.width}x{message.height} {message.encoding}"
         )
-        selections: list[Selection] = self._pipeline.push(camera, message, time.monotonic_ns())
+        selections = self._pipeline.push(camera, message, time.monotonic_ns())
         self._statuses += [self._pipeline.render(each, fuse=False).status for each in selections]
 
     def _camera(self, camera: str, subscription: CameraSubscription) -> Iterator[Finding]:
@@ -103,12 +112,33 @@ class Checkup:
         if fused:
             worst = max(abs(status.skew or 0) for status in fused) / MILLISECOND
             yield True, f"{len(fused)} pairs, at most {worst:.0f} ms apart"
-            if "alignment" not in fused[-1].causes:
-                yield True, f"alignment: {fused[-1].alignment}"
+            gap = self._pipeline.pairer.gap.value / MILLISECOND
+            yield True, f"infrared stamps arrive {gap:+.0f} ms older than visible ones"
         counts = Counter(subject for status in self._statuses for subject in status.causes)
         causes = {key: text for status in self._statuses for key, text in status.causes.items()}
         for subject, count in counts.items():
-            if count > _TOLERATED * len(self._statuses):
+            if subject != "alignment" and count > _TOLERATED * len(self._statuses):
                 yield False, causes[subject]
         if not self._statuses:
             yield False, self._pipeline.diagnose(time.monotonic_ns(), {})[0].message
+
+    def _alignment(self) -> Iterator[Finding]:
+        """Register the last two frames, whether or not their stamps would let them be fused."""
+        visible, infrared = (track.last for track in self._pipeline.pairer.tracks.values())
+        status = self._pipeline.render(Selection(0, visible, infrared), fuse=False).status
+        if status.mode is Mode.FUSED:
+            problem = status.causes.get("alignment")
+            yield not problem, problem or _ALIGNMENTS[status.alignment]
+
+
+def check_topics(
+    names: Mapping[str, str], settings: PipelineSettings, seconds: float
+) -> list[Finding]:
+    """Listen to the image topics in `names`, by camera, and return what is right and wrong."""
+    for camera, name in names.items():
+        try:
+            validate_topic_name(name)
+        except NameValidationException:
+            raise InputError(f"--{camera} is {name!r}; give a valid topic name") from None
+    with Client("vif_saa_doctor") as client:
+        return list(_Checkup(client, names, settings).findings(seconds))

@@ -44,7 +44,7 @@ class Pipeline:
     def __init__(self, settings: PipelineSettings | None = None) -> None:
         settings = settings or PipelineSettings()
         self.health = Health()
-        self.pairer = Pairer()
+        self.pairer = Pairer(reference=settings.grid)
         self._renderer = Renderer(settings)
         self._freshness = Freshness()
         self._samples = Throttle()
@@ -89,7 +89,7 @@ class Pipeline:
         return self.pairer.deadline
 
     def push(self, camera: str, message: Any, now: int) -> list[Selection]:
-        """Take an Image or CompressedImage that arrived at `now`; it is kept, and decoded if used."""
+        """Take an Image or CompressedImage that arrived at `now`; it is decoded only if used."""
         self.health.count(camera)
         self._heard[camera] = now
         self._frame_ids[camera] = message.header.frame_id

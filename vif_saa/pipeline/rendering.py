@@ -1,4 +1,4 @@
-"""The picture half of the pipeline: decode, register and fuse, always onto the same kind of image."""
+"""The picture half of the pipeline: decode, register and fuse, into one steady format."""
 
 from collections.abc import Mapping
 from typing import Any
