@@ -70,6 +70,11 @@ class Bag:
         """Return one line for each part of the recording found missing or damaged so far."""
         return list(self._problems.values())
 
+    @property
+    def end(self) -> int:
+        """The time of the last message on any topic, in nanoseconds."""
+        return max(storage.end for storage in self._storages.values())
+
     def read(self, topics: Collection[str]) -> Generator[Record, None, None]:
         """Yield the messages of `topics` in recorded order, one in memory at a time."""
         garbled = 0

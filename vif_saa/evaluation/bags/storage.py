@@ -34,6 +34,7 @@ class Storage:
     def __init__(self) -> None:
         self.counts: Counter[tuple[str, str]] = Counter()
         self.whole = True
+        self.end = 0  # the time of the last message
 
     def entries(self, topics: Collection[str]) -> Iterator[Entry]:
         """Yield the messages of `topics`, in recorded order."""
@@ -43,6 +44,7 @@ class Storage:
         try:
             for entry in entries:
                 self.counts[entry.topic, entry.kind] += 1
+                self.end = max(self.end, entry.time)
         except DAMAGE:
             self.whole = False
 
@@ -53,6 +55,7 @@ class _Indexed(Storage):
     def __init__(self, reader: Any) -> None:
         super().__init__()
         self._reader = reader
+        self.end = getattr(reader, "metadata", reader).end_time
         for connection in reader.connections:
             self.counts[connection.topic, connection.msgtype] += connection.msgcount
 

@@ -12,7 +12,7 @@ _THERMAL = re.compile(
     r"therm|infrared|boson|lepton|optris|(?<![a-z])(ir|lwir|mwir|tir|tau|seek)(?![a-z])"
 )
 _VISIBLE = re.compile(r"visible|colou?r|rgb|(?<![a-z])(eo|vis?)(?![a-z])")
-_NOT_A_CAMERA = re.compile(r"depth|disparity|(^|/)(fused|quality)/")
+_NOT_A_CAMERA = re.compile(r"depth|disparity|label|segment|mask|(^|/)(fused|quality)/")
 _RADIOMETRIC = re.compile(r"mono16|16[us]c1|32fc1")
 _GREY = re.compile(r"mono|[usf]c1")
 
