@@ -104,6 +104,12 @@ def test_the_other_camera_takes_over_and_fusion_resumes(rates, lost, when, phase
     assert len(alone) >= 1.2 * rates[lost == VISIBLE]
 
 
+def test_a_camera_that_loses_most_frames_does_not_slow_the_other():
+    random = np.random.default_rng(0)
+    lossy = [frame for frame in camera(VISIBLE, 30, 20) if random.random() < 0.2]
+    assert longest_silence(play(lossy, camera(INFRARED, 30, 20))[60:]) <= 200 * MS
+
+
 def test_synchronised_cameras_lose_no_frame_and_wait_for_nothing():
     selections = play(camera(VISIBLE, 30), camera(INFRARED, 30))
     assert len(pairs(selections)) == len(selections) == 120

@@ -96,6 +96,24 @@ def test_a_bad_parameter_ends_the_node_with_one_line(rig, parameters, words):
     assert words in line
 
 
+def test_a_bad_value_in_a_file_is_given_with_its_line(rig, tmp_path):
+    file = tmp_path / "saved on windows.yaml"
+    lines = ["fusion:", "  ros__parameters:", "    lam: 1e-3", "    sigma: 2", "    mu: 0,002"]
+    file.write_text("\r\n".join(lines), encoding="utf-8-sig")
+    node = rig.start("fusion", ros_arguments=["--params-file", str(file)])
+    assert node.process.wait(120) == 2
+    assert "line 5: mu is '0,002'" in node.log
+
+
+def test_simulated_time_that_stands_still_stops_nothing(rig):
+    rig.start("fusion", use_sim_time=True)
+    statuses, diagnostics = rig.record_values(), rig.record_values(topics.DIAGNOSTICS)
+    _, infrared = rig.cameras()
+    rig.wait(lambda: statuses and statuses[-1]["mode"] == "fused")
+    infrared.source = lambda index: None
+    rig.wait(lambda: diagnostics and statuses[-1]["mode"] == "visible_only")
+
+
 def test_best_effort_and_compressed_cameras_get_through_with_nothing_set(rig):
     node = rig.start("fusion")
     statuses = rig.record_values()

@@ -1,7 +1,7 @@
 """Choose which frames to show: nearest-stamp pairs, or one camera when there are none.
 
-The slower camera paces the output; at equal rates, the reference camera does. When nothing could be paired for
-`timeout`, the frames of one camera go out as they arrive, until two frames match again.
+The slower camera paces the output; at equal rates, the reference camera does. When nothing could
+be paired for `timeout`, one camera's frames go out as they arrive, until two frames match again.
 """
 
 from dataclasses import dataclass

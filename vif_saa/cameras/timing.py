@@ -41,7 +41,7 @@ class Track:
     stamped: bool = True  # False while the stamps stand still, as zero stamps do
     period: int = 0  # between stamps; 0 until known
     interval: int = 0  # between arrivals, which differs when a bag plays slowly
-    _steps: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=9))
+    _steps: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=16))
 
     def observe(self, frame: Frame) -> None:
         """Learn the rate from a fresh frame."""
@@ -52,7 +52,10 @@ class Track:
         interval = frame.arrival - last.arrival
         step = frame.stamp - last.stamp
         self._steps.append((step if step > 0 else interval, interval))
-        self.period, self.interval = (median_low(s) for s in zip(*self._steps, strict=True))
+        # Steps that span lost frames must not make a lossy camera pass for a slow one.
+        steps = sorted(self._steps)
+        single = [each for each in steps if 2 * each[0] <= 3 * steps[len(steps) // 8][0]]
+        self.period, self.interval = (median_low(times) for times in zip(*single, strict=True))
 
 
 class ClockGap:

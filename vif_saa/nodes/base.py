@@ -1,5 +1,6 @@
 """What every node shares: parameters from a `Settings` group, publishers, logs, the main loop."""
 
+import itertools
 import signal
 import sys
 import time
@@ -47,6 +48,22 @@ def _descriptor(spec: Spec) -> ParameterDescriptor:
     return descriptor
 
 
+def _with_line(
+    error: InputError, node: str, group: type[Settings], ignored: set[str]
+) -> InputError:
+    """Find `error` again in the parameter files, since ROS keeps no line numbers."""
+    from vif_saa.settings.files import read_parameters
+
+    for flag, path in itertools.pairwise(sys.argv):
+        try:
+            if flag == "--params-file":
+                read_parameters(path, node, group, ignored)
+        except InputError as located:
+            if str(error) in str(located):
+                return located
+    return error
+
+
 class SettingsNode(Node, Generic[Group]):
     """A node whose ROS parameters are the fields of `defaults`.
 
@@ -66,7 +83,10 @@ class SettingsNode(Node, Generic[Group]):
             for key, parameter in self._parameter_overrides.items()
             if key not in ignored and not key.startswith(_ROS_PARAMETERS)
         }
-        self.settings = defaults.updated(given)
+        try:
+            self.settings = defaults.updated(given)
+        except InputError as error:
+            raise _with_line(error, self.get_name(), type(defaults), ignored) from None
         for key, value in self.settings.values().items():
             self.declare_parameter(key, value, _descriptor(specs[key]), ignore_override=True)
         self.add_on_set_parameters_callback(self._on_set_parameters)
