@@ -13,6 +13,7 @@ from vif_saa.limits import check_size
 from vif_saa.settings.files import Section, read_yaml
 
 VERSION = 1
+MAX_BEND = 0.5
 _ANGLES = ("yaw", "pitch", "roll")
 
 
@@ -181,8 +182,8 @@ def read_calibration(path: str | Path) -> Calibration:
             raise file.error(key, "homography cannot be inverted; run vif-saa calibrate again")
         homography = homography / depth
     bend = float(_numbers(file, "bend", 1)[0]) if "bend" in file else 0.0
-    if abs(bend) > 0.6:
-        raise file.error("bend", f"bend is {bend:g}; it must be from -0.6 to 0.6")
+    if abs(bend) > MAX_BEND:
+        raise file.error("bend", f"bend is {bend:g}; it must be from {-MAX_BEND} to {MAX_BEND}")
     calibration = Calibration(visible, infrared, homography, bend)
     if not calibration.overlap():
         raise file.error(key, f"with this {key} the two views do not overlap; check it")

@@ -18,12 +18,15 @@ class TelemetryCrop:
         self._evidence = 0.0  # above zero, the telemetry is a header
         self.top, self.bottom = top, bottom
 
-    def apply(self, frame: np.ndarray) -> np.ndarray:
-        """Return the picture rows of `frame`, and leave in `top` and `bottom` what was cropped."""
+    def apply(self, frame: np.ndarray, visible: tuple[int, int] | None = None) -> np.ndarray:
+        """Return the picture rows of `frame`, and leave in `top` and `bottom` what was cropped.
+
+        A frame of the `visible` camera's size has been registered already, and has no telemetry.
+        """
         height, width = frame.shape[:2]
         rows = 0 if any(self._stated) else _TELEMETRY_ROWS.get((width, height), 0)
         self.top, self.bottom = self._stated
-        if rows:
+        if rows and visible != (width, height):
             head, foot = (
                 np.abs(np.nan_to_num(end[:rows].astype(float) - end[rows])).mean()
                 for end in (frame, frame[::-1])

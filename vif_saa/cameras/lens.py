@@ -79,7 +79,7 @@ class Lens:
 
     @classmethod
     def from_message(cls, message: Any) -> "Lens | None":
-        """Read a ROS 1 or ROS 2 CameraInfo, with its binning and region; None if it is not valid."""
+        """Read a ROS 1 or ROS 2 CameraInfo, with binning and region; None if it is invalid."""
         d, k, r, p = (
             _floats(getattr(message, name if hasattr(message, name) else name.upper()))
             for name in "dkrp"

@@ -90,10 +90,13 @@ class Registration:
         self, visible: np.ndarray | None, infrared: np.ndarray | None
     ) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Return decoded frames as 8-bit pictures, each still in its own camera's geometry."""
-        return (
-            None if visible is None else self._depth.apply(visible),
-            None if infrared is None else self._gain.apply(self._crop.apply(infrared)),
-        )
+        if visible is not None:
+            visible = self._depth.apply(visible)
+            self._sizes["visible"] = visible.shape[1], visible.shape[0]
+        if infrared is not None:
+            infrared = self._gain.apply(self._crop.apply(infrared, self._sizes.get("visible")))
+            self._sizes["infrared"] = infrared.shape[1], infrared.shape[0]
+        return visible, infrared
 
     def apply(self, visible: np.ndarray | None, infrared: np.ndarray | None) -> Registered:
         """Register frames as `decode` or `read_image` gives them; either may be None.
@@ -101,9 +104,6 @@ class Registration:
         The grid follows the last size seen of each camera, so it stays when a camera stops.
         """
         frames = dict(zip(CAMERAS, self.condition(visible, infrared), strict=True))
-        for camera, frame in frames.items():
-            if frame is not None:
-                self._sizes[camera] = frame.shape[1], frame.shape[0]
         if not self._sizes:
             raise InputError("there is no frame to register; give at least one")
         key = self._settings, self._crop.top, *map(self._sizes.get, CAMERAS), *self._lenses.values()

@@ -89,7 +89,7 @@ class Warp:
         distances = np.sum((np.clip(nodes, -50, 50)[:, None] - edge) ** 2, axis=2)
         weights = (distances + _EDGE_SAMPLES**-2) ** -2.5
         self._fill_weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-        # Each border sample is the mean of a strip, so one hot pixel does not make the fill flicker.
+        # Each border sample is the mean of a strip, so that noise does not make the fill flicker.
         corners = border(self._source, _EDGE_SAMPLES)
         strip = np.linspace(-0.5, 0.5, 32)[:, None, None]
         along = np.where(

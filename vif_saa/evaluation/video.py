@@ -26,6 +26,9 @@ _CODECS: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
+VIDEO_SUFFIXES = tuple(_CODECS)
+
+
 def _av() -> Any:
     try:
         import av
