@@ -3,12 +3,11 @@
 import argparse
 import importlib
 import importlib.util
-import os
-import shutil
 from collections.abc import Iterator
 
 from vif_saa.cli.flags import add_settings, given_settings
 from vif_saa.errors import InputError
+from vif_saa.nodes.transport import SEGMENT_BYTES, free_shared_memory
 from vif_saa.pipeline import topics
 from vif_saa.settings.pipeline import PipelineSettings
 
@@ -27,7 +26,7 @@ LIBRARIES = {
     "jinja2": "jinja2",
     "tqdm": "tqdm",
 }
-SHARED_MEMORY = 5 * 64 << 20  # two cameras, two nodes and a consumer, under config/fastdds.xml
+PROCESSES = 5  # that need shared memory: two cameras, two nodes and a consumer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +59,7 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
     if not importlib.util.find_spec("rclpy"):
         yield True, "no ROS 2: for the nodes, source its setup or pip install 'vif_saa[ros]'"
         return
-    if os.path.isdir("/dev/shm") and (free := shutil.disk_usage("/dev/shm").free) < SHARED_MEMORY:
+    if (free := free_shared_memory()) < PROCESSES * SEGMENT_BYTES:
         fix = "run `fastdds shm clean`, or give Docker --ipc=host or --shm-size=512m"
         yield False, f"/dev/shm has {free >> 20} MB free, too little for images; {fix}"
     if not args.no_topics:

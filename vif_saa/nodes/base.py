@@ -1,6 +1,8 @@
 """What every node shares: parameters from a `Settings` group, publishers, logs, the main loop."""
 
+import ctypes
 import itertools
+import platform
 import signal
 import sys
 import time
@@ -29,6 +31,7 @@ from vif_saa.settings.schema import Settings, Spec
 Group = TypeVar("Group", bound=Settings)
 
 LOG_PERIOD = 10.0  # seconds between two warnings of one kind
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -126,6 +129,14 @@ class SettingsNode(Node, Generic[Group]):
             self.get_logger().warning(text)
 
 
+def _keep_freed_memory() -> None:
+    """glibc returns each freed image to the kernel, and the next frame pays in page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+
 def run_node(create: Callable[[], SettingsNode], argv: Sequence[str] | None = None) -> int:
     """Spin `create()` on one thread until SIGINT or SIGTERM (exit code 0) or bad input (2)."""
     node: SettingsNode | None = None
@@ -141,6 +152,7 @@ def run_node(create: Callable[[], SettingsNode], argv: Sequence[str] | None = No
     try:
         for number in signals:
             signal.signal(number, stop)
+        _keep_freed_memory()
         use_image_profile()
         _initialise(sys.argv if argv is None else argv)
         node = create()

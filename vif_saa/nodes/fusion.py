@@ -11,6 +11,7 @@ import traceback
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
+import cv2
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo
 
@@ -39,6 +40,7 @@ class FusionNode(SettingsNode[PipelineSettings]):
         super().__init__("fusion", PipelineSettings(), foreign=MonitorSettings.specs())
         from vif_saa.pipeline.pipeline import Pipeline  # slow: let Ctrl-C be handled first
 
+        cv2.setNumThreads(self.settings.threads)
         self._pipeline = Pipeline(self.settings)
         self._outputs = Outputs(self)
         self.get_logger().info("loading the kernels; the first start on a machine compiles them")

@@ -2,12 +2,20 @@
 
 import os
 import random
+import shutil
 import socket
 
 from vif_saa.resources import CONFIG
 
 # Kilted renamed the first to the second.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_LOCAL_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+SEGMENT_BYTES = 64 << 20  # as in config/fastdds.xml
+
+
+def free_shared_memory() -> int:
+    """Return the bytes that are free for Fast DDS's segments."""
+    return shutil.disk_usage("/dev/shm").free if os.path.isdir("/dev/shm") else 0
 
 
 def _profile_variable() -> str:
@@ -25,7 +33,8 @@ def _profile_file() -> str:
 def use_image_profile() -> None:
     """Load the shipped Fast DDS profile in this process, unless the user has one of their own."""
     own = any(name in os.environ for name in PROFILE_VARIABLES)
-    if not own and not os.path.exists("DEFAULT_FASTRTPS_PROFILES.xml"):
+    own = own or any(map(os.path.exists, _LOCAL_PROFILES))
+    if not own and free_shared_memory() > SEGMENT_BYTES * 5 // 4:  # Docker's default is too small
         os.environ[_profile_variable()] = _profile_file()
 
 
