@@ -85,10 +85,14 @@ def score(
     else:
         grey = (i if i.ndim == 2 else cv2.cvtColor(i, cv2.COLOR_BGR2GRAY) for i in images)
         triples = [Triple(*grey)]
-    return {
+    scores = {
         name: float(sum(KNOWN[name].compute(triple) for triple in triples)) / len(triples)
         for name in names
     }
+    if per_channel and "SF" in scores and images[2].ndim == 3:
+        strip = np.hstack([triple.f for triple in reversed(triples)])  # VIFB lays R, G, B in a row
+        scores["SF"] = edges.sf(Triple(strip, strip, strip))
+    return scores
 
 
 def _checked(**images: np.ndarray) -> list[np.ndarray]:

@@ -75,11 +75,12 @@ def lasso_csr(visible: np.ndarray, infrared: np.ndarray) -> np.ndarray:
     Liu, Chen, Ward and Wang (2016), on SPORCO's ADMM and its 32 stock filters of 8x8.
     """
     from scipy.fft import next_fast_len
-    from sporco import signal, util
+    from sporco import fft, signal, util
     from sporco.admm.cbpdn import ConvBPDN
 
+    fft.pyfftw_threads, fft.pyfftw_planner_effort = 1, "FFTW_ESTIMATE"  # each size is used once
     filters = util.convdicts()["G:8x8x32"].astype(np.float32)
-    options = ConvBPDN.Options({"MaxMainIter": CSR_ITERATIONS, "RelStopTol": 5e-3})
+    options = ConvBPDN.Options({"MaxMainIter": CSR_ITERATIONS, "FastSolve": True})
     borders = [
         (CSR_BORDER, next_fast_len(n + 2 * CSR_BORDER) - n - CSR_BORDER) for n in visible.shape
     ]

@@ -78,7 +78,7 @@ def line_chart(
     xs, ys = np.hstack([np.empty((2, 0)), *points.values()])
     x = Axis.around(x_range or xs, 56, width - 18, log_x)
     y = Axis.around(ys, height - 38, 10, margin=0.06)
-    lines = []
+    lines: list[dict] = []
     for name, (xs, ys) in points.items():
         path, pen = [], "M"
         for at, value in zip(xs, ys, strict=True):
