@@ -12,10 +12,11 @@ VISIBLE, INFRARED = "/visible/image_raw", "/infrared/image_raw"
 
 def noise_pairs(count, width=64, height=48):
     random = np.random.default_rng(0)
+    ramp = np.linspace(0, 900, width).astype(np.uint16)
     for _ in range(count):
         yield (
             random.integers(0, 256, (height, width, 3), np.uint8),
-            random.integers(7000, 8000, (height, width), np.uint16),
+            random.integers(7000, 7100, (height, width), np.uint16) + ramp,
         )
 
 

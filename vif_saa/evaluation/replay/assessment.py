@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vif_saa.cameras.timing import SECOND
+from vif_saa.errors import InputError
 from vif_saa.evaluation.replay.flight import Step
 from vif_saa.evaluation.replay.job import Variant
 from vif_saa.evaluation.replay.truth import Boxes
@@ -19,6 +20,10 @@ from vif_saa.quality.segmenter import Segmenter
 # The names that a detector may give to a true class, besides the class's own.
 _DETECTED_AS = {**SCORED, "aircraft": ("airplane", "aeroplane", "helicopter", "drone")}
 _ANY = "car"  # `match` and `ap50` take only SCORED names, so each class goes through as this one
+
+
+def _detected_as(name: str) -> tuple[str, ...]:
+    return name, *_DETECTED_AS.get(name, ())
 
 
 class Assessor:
@@ -36,6 +41,10 @@ class Assessor:
             names = [name.strip() for name in settings.label_classes.split(",")]
             self._label_names = names if any(names) else list(self._segmenter.classes)
         self._box_classes = sorted({name for own in (boxes or {}).values() for name in own})
+        known = {name.casefold() for name in detector.classes} if detector else set()
+        for name in self._box_classes:
+            if known.isdisjoint(_detected_as(name)):
+                raise InputError(f"the detector has no class {name!r}; use its names in the boxes")
         self._samples = Throttle()
         self._assessed = self._reported = 0.0
         self._confusion: dict[str, Any] = dict.fromkeys(VIEWS, 0)
@@ -54,14 +63,15 @@ class Assessor:
             return
         sampled = self._samples.due(output.stamp, self._variant.pipeline.monitor_rate)
         if monitor and sampled and monitor.due(stamp):
-            step.report = monitor.assess(stamp, *output.sources, output.image, step.labels)
+            step.report = monitor.assess(stamp, *output.sources, output.image)
             self._assessed = step.seconds
         views = dict(zip(VIEWS, (output.image, *output.sources), strict=True))
         if monitor and step.labels is not None:
             self._labelled += 1
             for view, image in views.items():
-                predicted = self._segmenter.predict(image)
-                self._confusion[view] += monitor._shared.confusion(step.labels, predicted)
+                confusion = monitor._shared.confusion(step.labels, self._segmenter.predict(image))
+                self._confusion[view] += confusion
+                step.true_miou[view] = sea.mean_iou(confusion)
         if self._detector and (truth := self._truth(step, output.image)):
             self._detected += 1
             for view, image in views.items():
@@ -81,7 +91,7 @@ class Assessor:
     @staticmethod
     def _match(found: Detections, truth: dict[str, np.ndarray], matches: dict[str, list]) -> None:
         for name, boxes in truth.items():
-            own = found.of((name, *_DETECTED_AS.get(name, ())))
+            own = found.of(_detected_as(name))
             renamed = Detections(own.boxes, own.scores, (_ANY,) * len(own.names))
             matches[name].append(match(renamed, {_ANY: boxes}))
 

@@ -37,6 +37,12 @@ class Step:
     infrared_frame: int | None
     labels: np.ndarray | None = None
     report: Report | None = None
+    true_miou: dict[str, float] = dataclasses.field(default_factory=dict)  # by view
+
+    def scores(self) -> dict[str, float | str]:
+        """Return what is known of this frame's quality, under the keys of `quality/report`."""
+        true = {f"true_miou/{view}": score for view, score in self.true_miou.items()}
+        return {**(self.report.values() if self.report else {}), **true}
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,8 @@ class Flight:
             if recorded + shift < now - SECOND:  # the node's own clock never steps back
                 shift = now - recorded
             now = max(now, recorded + shift)
+            # As on board, what fell due before this message is rendered without knowing of it.
+            yield from self._render([pipeline.advance(now) for pipeline in self.pipelines])
             camera = self._images[topic]
             self._number(camera, message)
             yield from self._render([p.push(camera, message, now) for p in self.pipelines])

@@ -69,6 +69,6 @@ class Job:
     detector: str | None = None
     limits: tuple[Limit, ...] = ()
     skip: tuple[str, ...] = ()  # of PARTS
-    video_height: int = 384
+    video_height: int = 320
     overwrite: bool = False
     progress: bool = False

@@ -45,7 +45,7 @@ def publish(bag: BagWriter, step: Step) -> None:
         sent[topics.FUSED_INFO] = _camera_info(output.grid, messages.header(*header))
         sent[topics.FUSED_IMAGE] = messages.image_message(output.image, *header)
     if report:
-        values = {k: v if isinstance(v, str) else f"{v:.4f}" for k, v in report.values().items()}
+        values = {k: v if isinstance(v, str) else f"{v:.4f}" for k, v in step.scores().items()}
         sent["quality/report"] = messages.diagnostic_message(
             "quality_monitor: quality", int(report.level), report.reason, values, *header
         )
@@ -81,7 +81,7 @@ class Table:
         """Write one row; `gap` is the milliseconds since the frame before."""
         status, report = step.output.status, step.report
         skew = None if status.skew is None else status.skew / MILLISECOND
-        values = report.values() if report else {}
+        values = step.scores()
         row = [
             *(self._names[step.variant], step.seconds, step.output.stamp),
             *(step.visible_frame, step.infrared_frame, status.mode.value, skew, gap, status.reason),

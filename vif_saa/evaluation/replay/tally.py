@@ -123,7 +123,7 @@ class Tally:
         self.dropouts = 0
         self._mode = Mode.FUSED
         self._shown: float | None = None
-        self._reported = 0.0
+        self._report: Report | None = None
 
     def add(self, step: Step) -> float | None:
         """Count a step, and return the milliseconds since the frame before it."""
@@ -134,6 +134,9 @@ class Tally:
         self.modes.add(now, MODES.index(mode))
         kind = ", ".join(status.causes) if mode is Mode.FUSED else mode.value
         self.pipeline_events.note(self.seconds, now, kind, status.reason)
+        if report := self._report:  # a verdict stands until the next
+            self.verdicts.add(now, report.level)
+            self.monitor_events.note(self.seconds, now, ", ".join(report.faults), report.reason)
         self.dropouts += self._mode is Mode.FUSED and status.mode is not Mode.FUSED
         self.seconds, self._mode = now, status.mode
 
@@ -146,21 +149,19 @@ class Tally:
             self.skew.add(now, None if status.skew is None else status.skew / MILLISECOND)
             if status.mode is not Mode.FUSED:
                 self._consider(step, Moment((Level.WARN, 1), now, status.mode.value, status.reason))
+        for key, value in step.scores().items():
+            if not isinstance(value, str):
+                self.quality[key].add(now, value)
         if step.report:
             self._add_report(step, step.report)
         return gap
 
     def _add_report(self, step: Step, report: Report) -> None:
         now, kind = step.seconds, ", ".join(report.faults)
-        self.verdicts.add(now, report.level)
-        self.monitor_events.note(self._reported, now, kind, report.reason)
-        self._reported = now
+        self._report = report
         if report.level is Level.STALE:
             return
         self.levels[report.level.name] += 1
-        for key, value in report.values().items():
-            if not isinstance(value, str):
-                self.quality[key].add(now, value)
         estimates = report.estimated_miou
         loss = max(estimates["visible"], estimates["infrared"]) - estimates["fused"]
         self._consider(step, Moment((report.level, loss), now, kind, report.reason))

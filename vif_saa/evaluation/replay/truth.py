@@ -99,7 +99,8 @@ def read_boxes(path: Path) -> Boxes:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
     first = next((line for line in lines if line.strip()), "")
-    rows = csv.reader(lines, delimiter=max(",;\t", key=first.count), skipinitialspace=True)
+    delimiter = max(",;\t", key=first.count)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     filled = ([cell.strip() for cell in row] for row in rows if "".join(row).strip())
     names = [name.casefold() for name in next(filled, [])]
     if wrong := [column for column in _COLUMNS if names.count(column) != 1]:
@@ -112,6 +113,8 @@ def read_boxes(path: Path) -> Boxes:
                 raise ValueError
             classes = boxes.setdefault(int(float(frame)), {})
             if name or any(sides):
+                if delimiter == ";":  # goes with decimal commas
+                    sides = [side.replace(",", ".") for side in sides]
                 x, y, width, height = map(float, sides)
                 if not (name and width > 0 and height > 0 and np.isfinite(x + y + width + height)):
                     raise ValueError
