@@ -97,7 +97,7 @@ def bar_chart(
     rows: Mapping[str, Sequence[float]], *, title: str, x_label: str = "", width: int = 420
 ) -> Markup:
     """Draw `{name: (value,)}` or `{name: (value, low, high)}` as bars from zero."""
-    rows = {name: row for name, row in rows.items() if np.isfinite(row).all()}
+    rows = {name: tuple(row) for name, row in rows.items() if np.isfinite(row).all()}
     height = _ROW * len(rows) + 48
     x = Axis.around([0, *(v for row in rows.values() for v in row)], 120, width - 18, margin=0.06)
     y = Axis(0, max(1, len(rows)), 10, height - 38)
