@@ -38,13 +38,20 @@ def existing(context, name):
     return str(path) if value else ""
 
 
+def end_launch(event, context):
+    """Stop everything; only an exception makes `ros2 launch` exit with a failure."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} failed with exit code {event.returncode}")
+    return Shutdown()
+
+
 def play_when_ready(bag, fusion, namespace):
     """Start the player once the kernels are loaded, with any recorded outputs moved aside."""
     outputs = [str(Path("/", namespace, topic)) for topic in topics.OUTPUTS]
     command = ["ros2", "bag", "play", bag, "--clock", "100", "--delay", "1"]
     command += ["--disable-keyboard-controls", "--remap"]
     command += [f"{topic}:=/recorded{topic}" for topic in outputs]
-    waiting = [ExecuteProcess(cmd=command, name="bag", output="screen", on_exit=Shutdown())]
+    waiting = [ExecuteProcess(cmd=command, name="bag", output="screen", on_exit=end_launch)]
 
     def on_log(event):
         return waiting.pop() if waiting and b"ready for" in event.text else None
@@ -68,7 +75,7 @@ def nodes(context):
             (topics.VISIBLE_IMAGE, LaunchConfiguration("visible")),
             (topics.INFRARED_IMAGE, LaunchConfiguration("infrared")),
         ],
-        on_exit=Shutdown(),
+        on_exit=end_launch,
         **shared,
     )
     monitor = Node(
