@@ -7,6 +7,7 @@ import pytest
 from nodes.harness import Rig, picture  # skips this file where there is no ROS
 
 # isort: split
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 
 from vif_saa.nodes.messages import image_message, make_header
@@ -95,6 +96,14 @@ def test_a_thermal_camera_of_nan_is_left_out(flight):
     nan = image_message(np.full((64, 96), np.nan, np.float32), make_header(0), "32FC1")
     flight.cameras["infrared"].source = lambda index: nan
     flight.expect("visible_only", "NaN")
+
+
+def test_bytes_that_are_no_message_are_survived(flight):
+    camera = flight.cameras["visible"]
+    whole = serialize_message(image_message(picture(0), make_header(1, "name")))
+    broken = [whole[:8], whole[:30], whole[:-100], whole.replace(b"name", b"\xff\xfe\xff\xfe")[:-1]]
+    camera.source = lambda index: camera.publisher.publish(broken[index % len(broken)])
+    flight.expect("infrared_only", "visible", frames=10)
 
 
 def test_the_loss_of_both_cameras_is_announced(flight):

@@ -108,6 +108,20 @@ def test_no_run_of_faults_in_one_camera_silences_the_output(rates, seed):
     assert outputs[-1].status.message == "fused"
 
 
+@given(
+    st.sampled_from([VISIBLE, INFRARED]),
+    st.dictionaries(st.sampled_from(["width", "height", "step"]), st.integers(0, 2**32 - 1)),
+    st.sampled_from(["", "mono8", "bgr8", "yuyv", "nv21", "32FC1", "8UC2"]),
+    st.integers(0, 5000),
+)
+def test_one_odd_message_costs_at_most_its_own_frame(camera, fields, encoding, length):
+    streams = {name: stream(name, seconds=0.5) for name in (VISIBLE, INFRARED)}
+    odd = streams[camera][7][1]
+    vars(odd).update(fields, encoding=encoding, data=odd.data[:length])
+    outputs = play(*streams.values())
+    assert sum(each.status.message == "fused" for each in outputs) >= 14
+
+
 def test_a_still_test_card_is_not_a_frozen_camera():
     outputs = play(*(stream(c, picture=lambda _, c=c: noise(0, c)) for c in (VISIBLE, INFRARED)))
     assert [each.status.mode for each in outputs] == [Mode.FUSED] * 60

@@ -38,6 +38,12 @@ _MODES = {
 }
 
 
+def _layout(message: Any) -> object:
+    if hasattr(message, "format"):
+        return message.format, bytes(message.data[:2])
+    return message.encoding, message.width, message.height, message.step, len(message.data)
+
+
 class Pipeline:
     """One stream of two cameras, named "visible" and "infrared". Use it from one thread."""
 
@@ -51,7 +57,8 @@ class Pipeline:
         self._mode = Mode.NO_INPUT
         self._restarts = 0
         self._alignment = "", ""  # what it rests on, and its problem
-        self._broken = dict.fromkeys(OTHER, "")  # why a camera's last message could not be shown
+        self._layouts: dict[str, object] = {}  # of each camera's messages; None after a bad one
+        self._faults: dict[str, str] = {}  # what was wrong with the last bad one
         self._frozen = dict.fromkeys(OTHER, False)
         self._heard: dict[str, int] = {}
         self._silence: dict[str, str] = {}
@@ -92,13 +99,14 @@ class Pipeline:
         """Take an Image or CompressedImage that arrived at `now`; it is decoded only if used."""
         self.health.count(camera)
         self._heard[camera] = now
-        self._frame_ids[camera] = message.header.frame_id
         frame = Frame(camera, stamp_of(message), now, message)
         if camera == INFRARED and frame.stamp:
             frame.stamp += round(self.settings.infrared_offset * SECOND)
-        # After one bad message each is decoded on arrival, so that rubbish counts as silence.
-        usable = (not self._broken[camera] or self._readable(frame)) and self._fresh(frame)
-        return self.pairer.add(frame) if usable else self.advance(now)
+        # A message unlike the last good one is decoded on arrival, so rubbish counts as silence.
+        if _layout(message) != self._layouts.get(camera) and not self._readable(frame):
+            return self.advance(now)
+        self._frame_ids[camera] = message.header.frame_id
+        return self.pairer.add(frame) if self._fresh(frame) else self.advance(now)
 
     def advance(self, now: int) -> list[Selection]:
         """Let time pass without a message."""
@@ -134,7 +142,10 @@ class Pipeline:
     def diagnose(self, now: int, causes: Mapping[str, str]) -> tuple[Status, dict[str, str]]:
         """Return the present status with `causes` added, and the figures since the last call."""
         status = self._status(now, None)
-        found = {**status.causes, **causes}
+        bad = {
+            c: fault for c, fault in self._faults.items() if self.health.recent(f"{c}_malformed")
+        }
+        found = {**bad, **status.causes, **causes}
         if self.health.recent("overload") > max(1, self.health.recent("output") // 10):
             found["overload"] = "frames come faster than they are fused; lower output_width"
         self.health.totals["out_of_order"] = self.pairer.out_of_order
@@ -159,8 +170,11 @@ class Pipeline:
         return self._register(frames)
 
     def _readable(self, frame: Frame) -> bool:
-        fault = self._broken[frame.camera] = self._renderer.fault(frame.camera, frame.message)
-        self.health.count(f"{frame.camera}_malformed", bool(fault))
+        fault = self._renderer.fault(frame.camera, frame.message)
+        self._layouts[frame.camera] = None if fault else _layout(frame.message)
+        if fault:
+            self._faults[frame.camera] = fault
+            self.health.count(f"{frame.camera}_malformed")
         return not fault
 
     def _fresh(self, frame: Frame) -> bool:
@@ -210,8 +224,8 @@ class Pipeline:
         """Say why `camera` is not shown; empty if nothing is wrong with it alone."""
         overdue = self.pairer.tracks[camera].interval * 3 // 2 or self.pairer.timeout
         heard = camera in self._heard and now - self._heard[camera] < overdue
-        if heard and self._broken[camera]:
-            return self._broken[camera]
+        if heard and self._layouts[camera] is None:
+            return self._faults[camera]
         if heard and self._frozen[camera]:
             return f"the {camera} camera is frozen: it repeats one picture"
         if heard:
