@@ -76,7 +76,7 @@ def main():
             )
         unrelated = [align(visible, infrared[::-1].copy()) for visible, infrared in pairs[::3]]
         print(
-            f"  thermal mirrored top to bottom: {sum(map(bool, unrelated))} of {len(unrelated)} accepted",
+            f"  thermal mirrored: {sum(map(bool, unrelated))} of {len(unrelated)} accepted",
             flush=True,
         )
 

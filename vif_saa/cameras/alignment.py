@@ -1,7 +1,7 @@
 """Find a calibration from pictures of any scene, or from point pairs, and say how sure it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ MIN_SHARE = 0.3  # of the matches, that must confirm it
 MAX_UNCERTAINTY = 2.0
 MAX_POINT_ERROR = 5.0
 MIN_POINTS = 5
+_PATCHES = 600  # tried in each pair
 _UPRIGHT = (-12.0, -8.0, -4.0, 0.0, 4.0, 8.0, 12.0)
 _MOUNTED = tuple(turn + lean for turn in (90.0, 180.0, 270.0) for lean in (-4, 0, 4))
 
@@ -55,7 +56,7 @@ def _match(
 
     warp = Warp(to_visible, calibration.visible.size, size)
     valid = cv2.erode(warp.covered.astype(np.uint8), np.ones((7, 7), np.uint8)).astype(bool)
-    stride = max(6, round(np.sqrt(valid.sum() / max(160, 600 // len(pairs)))))
+    stride = max(6, round(np.sqrt(valid.sum() / _PATCHES)))
     found = [
         match_patches(
             directions(resize(thermal, size)),
@@ -73,6 +74,11 @@ def _match(
     return Points(there, transform(to_full, here), weights, frames)
 
 
+def _noise(errors: np.ndarray, pixel: float) -> float:
+    """Return a match's error as the fit should take it: inflated, because patches overlap."""
+    return float(np.clip(3 * np.percentile(errors, 30), 0.2 * pixel, 2 * pixel))
+
+
 def _refine(
     pairs: Sequence[Pair], calibration: Calibration, factor: float, reach: int
 ) -> Calibration | None:
@@ -80,7 +86,8 @@ def _refine(
     if len(points) < MIN_POINTS:
         return None
     for tolerance in (reach / 2, reach / 4, 1.0):
-        calibration = fit(points, calibration, tolerance / factor, len(pairs) ** 0.5 * 2 / factor)
+        noise = _noise(points.errors(calibration), 1 / factor)
+        calibration = fit(points, calibration, tolerance / factor, noise)
     return calibration if np.linalg.cond(calibration.homography[:2, :2]) < 2 else None
 
 
@@ -110,9 +117,11 @@ def _judge(pairs: Sequence[Pair], calibration: Calibration, factor: float) -> Al
     points = _match(pairs, calibration, factor, 12, offset=5)
     errors = points.errors(calibration) if len(points) else np.empty(0)
     agree = errors < AGREE * pixel
-    if len(set(_cells(points[agree], size, 12))) < MIN_PLACES or agree.mean() < MIN_SHARE:
+    # The fewer the patches, the larger the share that a search can make agree by chance.
+    needed = max(MIN_SHARE, 0.1 + 3 / np.sqrt(max(1, len(points) / len(pairs))))
+    if len(set(_cells(points[agree], size, 12))) < MIN_PLACES or agree.mean() < needed:
         return f"only {agree.sum()} of {len(points)} patches agree on an alignment"
-    noise = len(pairs) ** 0.5 * 2 * pixel
+    noise = _noise(errors, pixel)
     uncertainty = _uncertainty(points, calibration, _cells(points, size, 4), pixel, noise)
     if uncertainty > MAX_UNCERTAINTY * pixel:
         return (
@@ -132,6 +141,31 @@ def _judge(pairs: Sequence[Pair], calibration: Calibration, factor: float) -> Al
     )
 
 
+def _finish(
+    pairs: Sequence[Pair], guess: Calibration, coarse: float, factor: float
+) -> Alignment | str:
+    """Refine a rough calibration on the pairs that bear it out best, and judge it.
+
+    That leaves out pairs taken in the dark, of empty sky, or in a quick turn.
+    """
+    points = _match(pairs, guess, coarse, 6)
+    if not len(points):
+        return ""
+    votes = np.bincount(points.frames, points.errors(guess) < 1 / coarse, len(pairs))
+    kept = np.flatnonzero(votes >= votes.max() / 2)
+    pairs = [pairs[index] for index in kept]
+    for scale, reach in ((coarse, 6), (factor, 8), (factor, 5), (factor, 5)):
+        if not (refined := _refine(pairs, guess, scale, reach)):
+            return ""
+        guess = refined
+    verdict = _judge(pairs, guess, factor)
+    return (
+        verdict
+        if isinstance(verdict, str)
+        else replace(verdict, clearest=int(kept[verdict.clearest]))
+    )
+
+
 def align_pictures(pairs: Sequence[Pair], visible: Lens, infrared: Lens) -> Alignment:
     """Calibrate from grey 8-bit pairs taken by one rig. Raises InputError when unsure."""
     factor = min(1.0, WORKING_SIDE / max(infrared.size))
@@ -145,9 +179,7 @@ def align_pictures(pairs: Sequence[Pair], visible: Lens, infrared: Lens) -> Alig
             if guess and len(points := _match(few, guess, coarse, 8)):
                 ranked.append((int(np.sum(points.errors(guess) < 1 / coarse)), guess))
         for _, guess in sorted(ranked, key=lambda entry: -entry[0])[:2]:
-            for scale, reach in ((coarse, 6), (factor, 8), (factor, 5)):
-                guess = guess and _refine(pairs, guess, scale, reach)
-            verdict = _judge(pairs, guess, factor) if guess else None
+            verdict = _finish(pairs, guess, coarse, factor)
             if isinstance(verdict, Alignment):
                 return verdict
             doubts += [verdict] if verdict else []

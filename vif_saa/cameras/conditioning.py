@@ -56,7 +56,8 @@ class VisibleDepth:
         whites = [255, 1023, 4095, 16383, 65535]
         if frame.dtype != np.uint16:
             whites = [1, *whites] if frame.dtype.kind == "f" else whites
-            frame = np.nan_to_num(frame.astype(float), posinf=0).clip(0, 1e9).astype(np.float32)
+            frame = np.where(np.isfinite(frame), frame, 0).astype(float).clip(0, 1e9)
+            frame = frame.astype(np.float32)
         self._brightest = max(self._brightest, float(frame[::4, ::4].max()))
         slack = 1.5 if frame.dtype == np.float32 else 1
         white = next((w for w in whites if self._brightest <= slack * w), self._brightest)

@@ -1,9 +1,12 @@
 """Turn raw thermal samples, in any unit, into a steady 8-bit picture.
 
-The tone curve is linear over the values that the scene holds, and bends into hyperbolas over those
-that it does not: above and below the scene, and in gaps such as that between sky and ground, or
-ground and sun. So nothing is clipped, and an empty range costs a bounded number of grey levels.
+The tone curve equalises, mildly, the values that the scene holds, and bends into hyperbolas over
+those that it does not: above and below the scene, and in gaps such as that between sky and ground,
+or ground and sun. So nothing is clipped, and an empty range costs a bounded number of grey levels.
 Its slope is capped by the sensor's noise. It depends on quantiles only, never on single pixels.
+
+Between a cold sky and warm ground one grey level spans several deviations of noise, which could
+hide a faint, distant aircraft. So small hot spots on a smooth background are brightened as well.
 """
 
 import functools
@@ -15,12 +18,17 @@ from vif_saa.errors import InputError
 
 NOISE_LEVELS = 2.0  # the most grey levels that one standard deviation of noise may span
 _QUANTILES = np.linspace(0.005, 0.995, 33)
+# In widths of a wide gap between quantiles: long above the sky, short above the ground.
+_REACH = np.interp(np.arange(32), [20, 28], [12, 3])[:, None]
+_SCENE_LEVELS = 205.0  # the rest is kept for what is hotter or colder than the scene
+_MAX_BOOST = 4.0  # of the slope where many pixels share few values
 _BEND = np.linspace(0.0, 1.0, 9)
 _TAIL = np.concatenate([np.linspace(0.0, 0.9, 19)[1:], [0.93, 0.96, 0.98, 0.99, 0.998]])
 _TILES, _PER_TILE = 8, 96
 _FOLLOW = 0.04  # share of a small change of the curve that is taken each frame
 _JUMP = 40.0  # a change of this many grey levels is taken at once
 _CODES = 65536
+_POINT_LEVELS = np.rint(48 * np.tanh(np.arange(256) / 4 * 3 / 48)).astype(np.uint8)
 
 
 @functools.lru_cache(maxsize=8)
@@ -58,25 +66,29 @@ def tone_curve(quantiles: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndar
     exceeds the reach r. The reach is longer upwards, since most aircraft are warmer than the sky.
     """
     widths = np.diff(quantiles)[:, None]
-    up = max(12 * float(np.sort(widths, axis=0)[24, 0]), 40 * noise)
-    down = up / 2
-    split = widths * up / (up + down)
-    rise = (
-        _BEND * split * up / (split + up)
-    )  # above the lower quantile; half as much below the next
-    run = rise * up / (up - rise)
-    heights = 1.5 * rise[:, -1:]
-    tops = np.cumsum(heights, axis=0)
+    wide = float(np.sort(widths, axis=0)[24, 0])
+    reach = np.maximum(_REACH * wide, 40 * noise)
+    split = widths * 2 / 3
+    rise = _BEND * split * reach / (split + reach)  # above one quantile; half that below the next
+    run = rise * reach / (reach - rise)
     x = np.hstack([quantiles[:-1, None] + run, quantiles[1:, None] - run[:, -2::-1] / 2]).ravel()
-    y = np.hstack([tops - heights + rise, tops - rise[:, -2::-1] / 2]).ravel()
+    rise = np.hstack([rise, 1.5 * rise[:, -1:] - rise[:, -2::-1] / 2])
 
-    slope = min(NOISE_LEVELS / noise, 195 / max(y[-1], noise))
-    spare = 255 - slope * y[-1]
-    below, above = 0.35 * spare, 0.65 * spare
+    crowding = wide / (widths + noise / 8)
+    boost = np.clip(crowding**0.6, 1, _MAX_BOOST)
+    slope = steepest = NOISE_LEVELS / noise
+    for _ in range(6):
+        slopes = np.minimum(slope * boost, steepest)
+        slope *= min(1.0, _SCENE_LEVELS / max(float(np.sum(slopes * rise[:, -1:])), 1.0))
+    rise *= np.minimum(slope * boost, steepest)
+    y = (np.cumsum(rise[:, -1])[:, None] - rise[:, -1:] + rise).ravel()
+    y *= min(1.0, _SCENE_LEVELS / max(y[-1], 1.0))
+
+    below, above = 0.3 * (255 - y[-1]), 0.7 * (255 - y[-1])
     tail = _TAIL / (1 - _TAIL) / slope
     return (
         np.concatenate([x[0] - below * tail[::-1], x, x[-1] + above * tail]),
-        np.concatenate([below * (1 - _TAIL[::-1]), below + slope * y, 255 - above * (1 - _TAIL)]),
+        np.concatenate([below * (1 - _TAIL[::-1]), below + y, 255 - above * (1 - _TAIL)]),
     )
 
 
@@ -121,11 +133,16 @@ class ThermalGain:
                 raise InputError("the thermal image is all NaN or infinite; check the camera")
             quantiles, noise = measured
             x, y = self._follow(quantiles, noise)
-            if raw.dtype == np.uint16:
-                return self._look_up(raw, x, y)
-            step = max(noise / 4, (quantiles[28] - quantiles[4]) / 16000)
-            zero = quantiles[16] - step * _CODES / 2
-            return self._look_up(_quantise(raw, zero, step), (x - zero) / step, y)
+            if raw.dtype != np.uint16:
+                step = max(noise / 4, (quantiles[28] - quantiles[4]) / 16000)
+                zero = quantiles[16] - step * _CODES / 2
+                raw, x, noise = (
+                    _quantise(raw, zero, step),
+                    (x - zero) / step,
+                    max(noise / step, 0.5),
+                )
+        points = _hot_points(raw, -noise if self.black_hot else noise)
+        return cv2.add(self._look_up(raw, x, y), points, dst=points)
 
     def _follow(self, quantiles: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """Move the curve towards this frame's: slowly, unless the scene or the offset jumped."""
@@ -145,6 +162,17 @@ class ThermalGain:
         low, high = int(codes.min()), int(codes.max()) + 1
         self._table[low:high] = np.interp(np.arange(low, high), x, y + 0.5)
         return self._table.take(codes, mode="wrap")
+
+
+def _hot_points(codes: np.ndarray, noise: float) -> np.ndarray:
+    """Return the grey levels to add to specks that stand well clear of the clutter around them."""
+    quarters = 4 / noise
+    excess = cv2.addWeighted(
+        codes, quarters, cv2.medianBlur(codes, 5), -quarters, 0, dtype=cv2.CV_8U
+    )
+    # In plain noise the mean excess is 0.4 deviations, which puts the threshold at five.
+    clear = cv2.addWeighted(excess, 1, cv2.blur(excess, (15, 15)), -8, -6)
+    return cv2.LUT(clear, _POINT_LEVELS)
 
 
 def _quantise(raw: np.ndarray, zero: float, step: float) -> np.ndarray:

@@ -18,7 +18,6 @@ Pair = tuple[np.ndarray, np.ndarray]  # grey visible, grey thermal
 
 _COARSE = 112  # pixels across the narrower view in the global search
 _COVERS = np.geomspace(0.2, 2.5, 56)  # the thermal view's extent over the visible's
-PATCH = 40
 
 
 def directions(image: np.ndarray, blur: float = 0.8) -> np.ndarray:
@@ -103,7 +102,7 @@ def match_patches(
     Returns the patch centres, where each was found, and for each a 2x2 weight that is small along
     a straight edge, where a match could slide.
     """
-    side = min(PATCH, min(valid.shape) // 4)
+    side = int(np.clip(np.sqrt(valid.sum()) / 9, 16, 40))
     padded = cv2.copyMakeBorder(moving * valid[..., None], *[reach] * 4, cv2.BORDER_CONSTANT)
     centres, shifts, weights = [], [], []
     for top in range(2 + offset, valid.shape[0] - side - 1, stride):

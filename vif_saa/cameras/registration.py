@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from vif_saa.cameras.calibration import Calibration, read_calibration
 from vif_saa.cameras.conditioning import TelemetryCrop, VisibleDepth
 from vif_saa.cameras.gain import ThermalGain
 from vif_saa.cameras.lens import Lens, Size, same_shape, scaling, transform
-from vif_saa.cameras.warp import Warp, resize
+from vif_saa.cameras.warp import Warp, fade_out, resize
 from vif_saa.errors import InputError
 from vif_saa.limits import MAX_SIDE, MIN_SIDE
 from vif_saa.settings.cameras import CameraSettings
@@ -38,10 +39,20 @@ class Registered:
     alignment: str
     problem: str  # one line with cause and fix, or empty
     overlap: np.ndarray | None  # True where both cameras see; None if that is everywhere
+    _handover: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None  # picture, and two weights
 
     @property
     def aligned(self) -> bool:
         return self.alignment != "unaligned"
+
+    def compose(self, fused: np.ndarray) -> np.ndarray:
+        """Return `fused` with the grid's own camera, unchanged, away from the overlap."""
+        if self._handover is None:
+            return fused
+        alone, weight, rest = self._handover
+        if alone.ndim < fused.ndim:
+            alone = cv2.cvtColor(alone, cv2.COLOR_GRAY2BGR)
+        return cv2.blendLinear(fused, alone, weight, rest)
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,7 @@ class _Plan:
     alignment: str = "assumed"
     problem: str = ""
     overlap: np.ndarray | None = None
+    weights: tuple[np.ndarray, np.ndarray] | None = None
 
 
 class Registration:
@@ -113,7 +125,11 @@ class Registration:
         visible, infrared = (
             None if frame is None else plan.place[camera](frame) for camera, frame in frames.items()
         )
-        return Registered(visible, infrared, plan.grid, plan.alignment, plan.problem, plan.overlap)
+        alone = visible if self._settings.grid == "visible" else infrared
+        handover = (alone, *plan.weights) if plan.weights and alone is not None else None
+        return Registered(
+            visible, infrared, plan.grid, plan.alignment, plan.problem, plan.overlap, handover
+        )
 
     def lens(self, camera: str) -> Lens | None:
         """Return what is known of a camera's conditioned picture; None if not even its size."""
@@ -154,7 +170,12 @@ class Registration:
         to_reference = scaling(grid.size, reference.size)
         warp = Warp(lambda pixels: move(transform(to_reference, pixels)), source.size, grid.size)
         place[other] = warp.apply
-        return _Plan(grid, place, alignment, problem, None if warp.covered.all() else warp.covered)
+        if warp.covered.all():
+            return _Plan(grid, place, alignment, problem)
+        weight = fade_out(warp.covered)
+        # A sliver without the other camera is not worth a pass over the picture.
+        weights = (weight, 1 - weight) if weight.min() < 0.9 else None
+        return _Plan(grid, place, alignment, problem, warp.covered, weights)
 
     def _align(self, visible: Lens, infrared: Lens) -> tuple[Calibration | None, str, str]:
         """Return the best calibration there is (None to scale only), its kind, and any problem."""

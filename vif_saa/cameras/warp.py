@@ -9,6 +9,7 @@ from vif_saa.cameras.lens import Size, border, scaling, transform
 
 _LATTICE = 4  # grid pixels between exactly mapped points; the map is linear between them
 _FADE = 6.0  # source pixels, on each side of the source's edge, over which it fades into the fill
+_HANDOVER = 0.12  # of the grid's longer side
 _FILL_NODES = 48  # across the longer side of the grid
 _EDGE_SAMPLES = 16  # along each edge of the source
 # Bilinear sampling gives every source pixel a weight of at least 1/16 up to this reduction.
@@ -114,6 +115,13 @@ class Warp:
         box = plane[self._box]
         box[...] = cv2.blendLinear(warped, box, self._weight, self._rest)
         return plane
+
+
+def fade_out(covered: np.ndarray) -> np.ndarray:
+    """Return a weight that is 1 where `covered`, and falls gently to 0 away from there."""
+    distance = cv2.distanceTransform((~covered).astype(np.uint8), cv2.DIST_L2, 5)
+    near = np.clip(1 - distance / (_HANDOVER * max(covered.shape)), 0, 1)
+    return (near * near * (3 - 2 * near)).astype(np.float32)
 
 
 def _density(positions: np.ndarray, covered: np.ndarray) -> float:

@@ -10,7 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from vif_saa.cameras.alignment import align_pictures, align_points, overlay
+from vif_saa.cameras.lens import same_shape
 from vif_saa.cameras.registration import CAMERAS, Registration
+from vif_saa.cameras.warp import resize
 from vif_saa.cli.flags import add_settings, given_settings
 from vif_saa.errors import InputError
 from vif_saa.evaluation.bags.reader import Bag
@@ -69,6 +71,13 @@ def _frames(
         tqdm.write(f"vif-saa calibrate: {note}", file=sys.stderr)
 
 
+def _like(image: np.ndarray, model: np.ndarray) -> np.ndarray:
+    size = model.shape[1], model.shape[0]
+    if not same_shape((image.shape[1], image.shape[0]), size):
+        raise InputError("the pairs differ in shape; give the pictures of one rig")
+    return resize(image, size)
+
+
 def _grey_pairs(
     args: argparse.Namespace, registration: Registration
 ) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -79,10 +88,9 @@ def _grey_pairs(
         assert visible is not None and infrared is not None
         if visible.ndim == 3:
             visible = cv2.cvtColor(visible, cv2.COLOR_BGR2GRAY)
-        if pairs and (visible.shape, infrared.shape) != (pairs[0][0].shape, pairs[0][1].shape):
-            raise InputError("the pairs differ in size; calibrate one rig at one resolution")
         pairs.append((visible, infrared))
-    return pairs
+    # `registration` describes the cameras as they were last seen.
+    return [(_like(a, pairs[-1][0]), _like(b, pairs[-1][1])) for a, b in pairs]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -107,7 +115,8 @@ def run(args: argparse.Namespace) -> int:
         evidence = f"{found.matches} point pairs"
     else:
         found = align_pictures(pairs, visible, infrared)
-        evidence = f"{found.agreeing} of {found.matches} patches, confirmed by {found.confirming} of {len(pairs)} pairs"
+        evidence = f"{found.agreeing} of {found.matches} patches"
+        evidence += f", confirmed by {found.confirming} of {len(pairs)} pairs"
     summary = (
         f"Error {found.error:.2f} thermal pixels RMS over {evidence}; "
         f"uncertainty {found.uncertainty:.2f}"

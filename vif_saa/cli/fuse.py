@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from vif_saa.cameras.registration import Registration
+from vif_saa.cameras.registration import Registered, Registration
 from vif_saa.cli.flags import add_settings, given_settings
 from vif_saa.errors import InputError
 from vif_saa.evaluation.media import (
@@ -27,7 +27,6 @@ from vif_saa.settings.cameras import CameraSettings
 from vif_saa.settings.fusion import FusionSettings
 
 Item = TypeVar("Item")
-Pair = tuple[np.ndarray, np.ndarray]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +51,7 @@ def _say(line: str) -> None:
 
 
 def _progress(items: Iterable[Item], total: int) -> Iterable[Item]:
-    return tqdm(items, total=total or None, unit="frame", disable=total == 1, leave=False)
+    return tqdm(items, total=total or None, unit="frame", disable=total == 1)
 
 
 class _Job:
@@ -66,7 +65,7 @@ class _Job:
         self._told = self._settings.assume_aligned
         self.failures = 0
 
-    def _register(self, visible: np.ndarray, infrared: np.ndarray) -> Pair:
+    def _register(self, visible: np.ndarray, infrared: np.ndarray) -> Registered:
         pair = self._registration.apply(visible, infrared)
         if not pair.aligned:
             fix = " and pass --calibration, or add --assume-aligned if they show the same view"
@@ -74,11 +73,12 @@ class _Job:
         if pair.alignment == "assumed" and visible.shape[1] != infrared.shape[1] and not self._told:
             self._told = True
             _say("the two sizes differ and are taken to show the same view; if not, calibrate")
-        assert pair.visible is not None and pair.infrared is not None
-        return pair.visible, pair.infrared
+        return pair
 
-    def _fuse(self, visible: np.ndarray, infrared: np.ndarray) -> np.ndarray:
-        fused = self._fuser.fuse(visible, infrared)
+    def _fuse(self, pair: Registered) -> np.ndarray:
+        visible, infrared = pair.visible, pair.infrared
+        assert visible is not None and infrared is not None
+        fused = pair.compose(self._fuser.fuse(visible, infrared))
         if self._args.side_by_side:
             return side_by_side({"Visible": visible, "Thermal": infrared, "Fused": fused})
         return fused
@@ -91,7 +91,7 @@ class _Job:
         pairs = ahead(self._register(*pair) for pair in recording.pairs())
         with (
             VideoWriter(output, recording.fps or self._args.fps, self._args.overwrite) as video,
-            contextlib.closing(ahead(self._fuse(*pair) for pair in pairs)) as frames,
+            contextlib.closing(ahead(self._fuse(pair) for pair in pairs)) as frames,
         ):
             for frame in _progress(frames, recording.length):
                 video.write(frame)
@@ -102,7 +102,7 @@ class _Job:
         for output, sources in jobs.items():
             check_output(output, self._args.overwrite, sources)
 
-        def registered() -> Iterator[tuple[Path, Pair]]:
+        def registered() -> Iterator[tuple[Path, Registered]]:
             for output, (visible, infrared) in jobs.items():
                 self._registration.reset()
                 try:
@@ -116,7 +116,7 @@ class _Job:
         def fused() -> Iterator[tuple[Path, np.ndarray]]:
             for output, pair in ahead(registered()):
                 self._fuser.reset()
-                yield output, self._fuse(*pair)
+                yield output, self._fuse(pair)
 
         with contextlib.closing(ahead(fused())) as images:
             for output, image in _progress(images, len(jobs)):

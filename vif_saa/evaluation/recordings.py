@@ -46,7 +46,7 @@ class Recording:
             self.length = round(short * self.fps)  # as the files state it; 0 if one does not
             if short and long - short > 1.5 / self.fps:
                 self.notes.append(
-                    f"the videos last {short:.2f} s and {long:.2f} s; the rest of the longer is left out"
+                    f"the videos last {short:.2f} s and {long:.2f} s; the excess is left out"
                 )
             return
         self.files = {visible.stem: (visible, infrared)}

@@ -106,6 +106,10 @@ def read_yaml(path: str | Path) -> Section:
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+    except InputError:
+        raise
+    except (ValueError, KeyError) as error:  # a value that does not fit its explicit !!tag
+        raise InputError(f"{path} has a bad value ({error}); correct it") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply; give a YAML settings file") from None
     if not isinstance(document, Section):
