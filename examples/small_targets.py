@@ -46,20 +46,18 @@ def detect(grey: np.ndarray, sky: float = 0.45) -> list[Target]:
         for x, y, peak in _peaks(np.maximum(band - high, low - band) / threshold, radius):
             found.append((x << level, y << level, radius << level, peak))
 
-    # The parts of a near aircraft show at fine scales too: the widest detection stands for all.
+    # The parts of a near aircraft show at fine scales too, so the widest detection stands for all.
+    # Faint ones come last, lest a cloud stand for the aircraft in front of it.
     targets: list[Target] = []
-    for x, y, reach, peak in reversed(found):
-        for index, other in enumerate(targets):
-            if math.hypot(x - other.x, y - other.y) <= max(other.size, 4):
-                targets[index] = other._replace(strength=max(other.strength, peak))
-                break
-        else:
-            targets.append(_outline(sharp, x, y, reach, peak))
+    for x, y, radius, peak in sorted(found, key=lambda each: (each[3] < 1, -each[2], -each[3])):
+        new = _outline(sharp, x, y, radius, peak)
+        if all(math.dist(new[:2], old[:2]) > max(new.size, old.size, 4) for old in targets):
+            targets.append(new)
     return sorted(targets, key=lambda target: -target.strength)[:MAX_TARGETS]
 
 
 def _peaks(strength: np.ndarray, margin: int) -> list[tuple[int, int, float]]:
-    """Return the strongest local maxima whose ring lies inside the image, the strongest last."""
+    """Return the strongest local maxima whose ring lies inside the image."""
     inner = strength[margin:-margin, margin:-margin]
     if not inner.size or inner.max() <= FAINT:
         return []

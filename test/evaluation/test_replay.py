@@ -2,7 +2,6 @@ import csv
 import hashlib
 import itertools
 import json
-import threading
 
 import cv2
 import numpy as np
@@ -238,7 +237,6 @@ def test_an_interrupted_replay_leaves_nothing(troubled, tmp_path, monkeypatch):
     monkeypatch.setattr(tally.Tally, "add", interrupted)
     replay(troubled, tmp_path / "out", "--skip", "monitor", code=130)
     assert not (tmp_path / "out").exists()
-    assert "replay" not in [thread.name for thread in threading.enumerate()]
 
 
 @pytest.mark.parametrize("where", ["processes", "cluster"])

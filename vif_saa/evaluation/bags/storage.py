@@ -99,7 +99,9 @@ class _Sqlite(Storage):
         return self._rows(topics, "timestamp, id" if self.whole else "id")
 
     def _rows(self, topics: Collection[str] | None, order: str) -> Iterator[Entry]:
-        with contextlib.closing(sqlite3.connect(self._uri, uri=True)) as database:
+        # A reader that is given up may be closed by another thread.
+        database = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
+        with contextlib.closing(database):
             database.execute("PRAGMA writable_schema = ON")  # accept a file shorter than it says
             known = {row[0]: row[1:] for row in database.execute("SELECT id,name,type FROM topics")}
             wanted = [key for key, (name, _) in known.items() if topics is None or name in topics]

@@ -1,9 +1,7 @@
 """Replay one bag. Fusion, assessment and writing each have a thread, joined by short queues."""
 
-import contextlib
-import queue
-import threading
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from vif_saa.evaluation import pages
 from vif_saa.evaluation.bags.reader import Bag
 from vif_saa.evaluation.bags.topics import CameraTopics, find_cameras
 from vif_saa.evaluation.bags.writer import BagWriter
+from vif_saa.evaluation.recordings import ahead
 from vif_saa.evaluation.replay import destination, report, summary
 from vif_saa.evaluation.replay.assessment import Assessor
 from vif_saa.evaluation.replay.flight import Flight, Step, camera_rate
@@ -23,8 +22,6 @@ from vif_saa.evaluation.replay.tally import Tally
 from vif_saa.evaluation.replay.truth import LabelFolder, LabelTopic, open_labels, read_boxes
 from vif_saa.evaluation.video import VideoWriter
 from vif_saa.quality.detector import Detector
-
-Steps = Generator[Step, None, None]
 
 AHEAD = 8  # steps between two threads: enough to fuse on through one assessment
 VIDEO_RATES = (1, 30)
@@ -50,10 +47,12 @@ def replay(job: Job) -> dict[str, Any]:
         flight = Flight(bag, cameras, job.variants)
 
         with destination.staged(job.output, job.bag, job.overwrite) as folder:
-            with _progress(job, bag, cameras) as bar:
-                fused = _ahead(_labelled(flight.steps(bar.update), labels))
-                with contextlib.closing(_ahead(_assessed(fused, assessors))) as steps:
-                    tallies = _record(steps, job, rate, folder)
+            with (
+                _progress(job, bag, cameras) as bar,
+                closing(ahead(_labelled(flight.steps(bar.update), labels), AHEAD)) as fused,
+                closing(ahead(_assessed(fused, assessors), AHEAD)) as steps,
+            ):
+                tallies = _record(steps, job, rate, folder)
             result = summary.summarise(job, cameras, flight, tallies, assessors, labels is not None)
             pages.write(folder / destination.REPORT, report.flight_page(result, tallies))
             pages.write(folder / destination.SUMMARY, pages.json_text(result))
@@ -65,29 +64,23 @@ def _progress(job: Job, bag: Bag, cameras: CameraTopics) -> tqdm:
     return tqdm(total=total, unit=" images", disable=not job.progress, mininterval=1.0)
 
 
-def _labelled(steps: Steps, labels: LabelFolder | LabelTopic | None) -> Steps:
-    with contextlib.closing(steps):
-        try:
-            for step in steps:
-                if labels and step.output.sources:
-                    step.labels = labels.find(step)
-                yield step
-        finally:
-            if isinstance(labels, LabelTopic):
-                labels.close()
+def _labelled(steps: Iterable[Step], labels: LabelFolder | LabelTopic | None) -> Iterator[Step]:
+    for step in steps:
+        if labels and step.output.sources:
+            step.labels = labels.find(step)
+        yield step
 
 
-def _assessed(steps: Steps, assessors: Sequence[Assessor]) -> Steps:
-    with contextlib.closing(steps):
-        for step in steps:
-            assessors[step.variant].assess(step)
-            yield step
+def _assessed(steps: Iterable[Step], assessors: Sequence[Assessor]) -> Iterator[Step]:
+    for step in steps:
+        assessors[step.variant].assess(step)
+        yield step
 
 
 def _record(steps: Iterable[Step], job: Job, rate: float, folder: Path) -> list[Tally]:
     names = [variant.name for variant in job.variants]
     tallies = [Tally() for _ in names]
-    with contextlib.ExitStack() as stack:
+    with ExitStack() as stack:
         file = (folder / destination.TABLE).open(
             "w", encoding="utf-8", errors="replace", newline=""
         )
@@ -110,33 +103,3 @@ def _record(steps: Iterable[Step], job: Job, rate: float, folder: Path) -> list[
         if not tallies[0].frames:
             raise InputError(f"{job.bag} ends before a frame is published; give a longer recording")
     return tallies
-
-
-def _ahead(steps: Steps) -> Steps:
-    """Run a generator in its own thread, at most AHEAD steps in front of the caller."""
-    waiting: queue.Queue[Step | BaseException | None] = queue.Queue(AHEAD)
-    stop = threading.Event()
-
-    def produce() -> None:
-        try:
-            with contextlib.closing(steps):
-                for step in steps:
-                    waiting.put(step)
-                    if stop.is_set():
-                        break
-            waiting.put(None)
-        except BaseException as error:
-            waiting.put(error)
-
-    thread = threading.Thread(target=produce, name="replay", daemon=True)
-    thread.start()
-    try:
-        while (item := waiting.get()) is not None:
-            if isinstance(item, BaseException):
-                raise item
-            yield item
-    finally:
-        stop.set()
-        while thread.is_alive():
-            with contextlib.suppress(queue.Empty):
-                waiting.get(timeout=0.01)

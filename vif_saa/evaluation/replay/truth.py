@@ -66,10 +66,6 @@ class LabelTopic:
                 return _checked(decode(record.message, self._topic), self._topic) if due else None
         return None
 
-    def close(self) -> None:
-        """Stop reading. SQLite wants this done by the thread that read."""
-        self._records.close()
-
 
 def _checked(labels: np.ndarray, name: str) -> np.ndarray:
     if labels.ndim != 2 or labels.dtype != np.uint8:
