@@ -48,11 +48,12 @@ def conditions(name, visible, infrared, cache):
         yield f"misaligned {shift} px", shifted, new_stream("default")(visible, shifted)
 
 
-def frames(folder, part):
+def frames(folder, part, step):
     pairs = pair_folders(folder / "vi", folder / "ir").pairs
     for light in "DN":
         names = [name for name in pairs if name.endswith(light)]
-        for name in names[: len(names) // 2] if part == "design" else names[len(names) // 2 :]:
+        half = names[: len(names) // 2] if part == "design" else names[len(names) // 2 :]
+        for name in half[::step]:
             visible, infrared = map(read_image, pairs[name])
             yield name, visible, luma(infrared), read_image(folder / "labels" / f"{name}.png")
 
@@ -61,6 +62,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("mfnet", type=Path)
     parser.add_argument("--part", choices=("report", "design"), default="report")
+    parser.add_argument("--step", type=int, default=3, help="neighbouring frames are much alike")
     parser.add_argument("--model", default="default")
     parser.add_argument("--cache", type=Path, help="keep the results of sr and csr here")
     args = parser.parse_args()
@@ -72,7 +74,8 @@ def main():
         {1: "car", 2: "person"}, segmenter.classes, segmenter.synonyms, sparse=True
     )
     confusions, proxies = defaultdict(int), defaultdict(list)
-    for name, visible, infrared, truth in tqdm(list(frames(args.mfnet, args.part)), disable=None):
+    chosen_frames = list(frames(args.mfnet, args.part, args.step))
+    for name, visible, infrared, truth in tqdm(chosen_frames, disable=None):
         for condition, thermal, fused in conditions(name, visible, infrared, args.cache):
             monitor.reset()
             report = monitor.assess(0.0, visible, thermal, fused)

@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -12,6 +13,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from vif_saa.cameras.conditioning import VisibleDepth
 from vif_saa.cameras.decoding import decode
 from vif_saa.cameras.gain import ThermalGain
 from vif_saa.cameras.timing import SECOND
@@ -45,7 +47,12 @@ class MonitorNode(SettingsNode[MonitorSettings]):
             raise InputError("set all of visible_topic, infrared_topic and fused_topic, or none")
         self._monitor = Monitor(settings)
         self._announce()
-        self._matcher, self._gain = Matcher(), ThermalGain()
+        self._matcher = Matcher()
+        self._to_8_bits: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+            "fused": VisibleDepth().apply,
+            "visible": VisibleDepth().apply,
+            "infrared": ThermalGain().apply,
+        }
         self._report = self._monitor.stale(0.0, "waiting for the first frames")
         self._assessed_at = time.monotonic()
         self._heard_at: dict[str, float] = {}
@@ -92,8 +99,10 @@ class MonitorNode(SettingsNode[MonitorSettings]):
                 self.warn("frame", self._unusable)
 
     def _assess(self, stamp: float, messages: dict[str, Any]) -> None:
-        visible, fused = (self._picture(messages[role], role) for role in ("visible", "fused"))
-        infrared = self._gain.apply(decode(messages["infrared"], "the thermal image"))
+        fused, visible, infrared = (
+            convert(decode(messages[role], f"the {role} image"))
+            for role, convert in self._to_8_bits.items()
+        )
         labels = self._labels(messages["labels"])
         report = self._monitor.assess(stamp, visible, infrared, fused, labels)
         self._assessed_at, self._unusable = time.monotonic(), ""
@@ -105,9 +114,6 @@ class MonitorNode(SettingsNode[MonitorSettings]):
         if self._overlays.get_subscription_count():
             picture = overlay(fused, report, self._monitor.classes)
             self._overlays.publish(image_message(picture, header))
-
-    def _picture(self, message: Any, role: str) -> np.ndarray:
-        return decode(message, f"the {role} image")
 
     def _labels(self, message: Any) -> np.ndarray | None:
         """Labels are an extra: bad ones cost the true mIoU, not the report."""

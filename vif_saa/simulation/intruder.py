@@ -108,10 +108,10 @@ class Intruder:
         shade = 0.62 + 0.38 * np.abs(NORMALS @ attitude.T @ (0.64, -0.48, 0.6))
         colours = self._colours * np.column_stack([shade, shade, shade, 0.7 + 0.3 * shade])
         outlines = np.round((corners - low + 0.5) * fine - 0.5).astype(np.int32)
-        paint = np.zeros((height * fine, width * fine, 4), np.uint8)
+        paint: np.ndarray = np.zeros((height * fine, width * fine, 4), np.uint8)
         for face in np.argsort(-depth.mean(axis=1)):
             cv2.fillConvexPoly(paint, outlines[face], colours[face].tolist())
-        cover = (paint[..., 3] > 0).astype(np.float32)
+        cover: np.ndarray = (paint[..., 3] > 0).astype(np.float32)
         cover = cv2.resize(cover, (width, height), interpolation=cv2.INTER_AREA)
         paint = cv2.resize(paint, (width, height), interpolation=cv2.INTER_AREA)
 

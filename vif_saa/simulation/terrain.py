@@ -55,7 +55,7 @@ class _Painter:
 
     def __init__(self, random: np.random.Generator, light: Lighting) -> None:
         self.random, self.light = random, light
-        self.picture = np.zeros((SIDE, SIDE, 4), np.uint8)
+        self.picture: np.ndarray = np.zeros((SIDE, SIDE, 4), np.uint8)
         self.labels = np.full((SIDE, SIDE), GROUND, np.uint8)
         self.lamps: list[tuple[int, int]] = []
 
@@ -90,7 +90,7 @@ class _Painter:
 
     def fields(self) -> np.ndarray:
         """Paint the crops and return where hedges grow."""
-        hedges = np.zeros((SIDE, SIDE), np.uint8)
+        hedges: np.ndarray = np.zeros((SIDE, SIDE), np.uint8)
         for left, top, right, bottom in self.plots((0, 0, SIDE, SIDE)):
             crop, shade = CROPS[self.random.integers(len(CROPS))], self.random.uniform(0.88, 1.1)
             cv2.rectangle(self.picture, (left, top), (right, bottom), self.colour(crop, shade), -1)
