@@ -12,7 +12,7 @@ import numpy as np
 
 # Halvings, the ring's radius there, and the grey levels that a target must stand out by. Haze
 # makes only far aircraft faint, so a faint blob wider than a point is a wisp of cloud.
-RINGS = ((0, 2, 7.0), (0, 4, 25.0), (1, 4, 45.0), (2, 4, 50.0), (3, 4, 50.0))
+RINGS = ((0, 2, 8.5), (0, 4, 25.0), (1, 4, 45.0), (2, 4, 70.0))
 NOISE_SIGMAS = 4.0
 CLUTTER = 0.7  # a target also stands out by this multiple of the variation around the ring
 FAINT = 0.6  # detections down to this strength keep a track alive, but do not start one
@@ -31,7 +31,7 @@ class Target(NamedTuple):
 def detect(grey: np.ndarray, sky: float = 0.45) -> list[Target]:
     """Return the strongest targets in the top share `sky` of an 8-bit grey image."""
     rows = max(round(sky * len(grey)), 1)
-    sharp = grey[: rows + 64].astype(np.float32)
+    sharp = grey[: rows + 32].astype(np.float32)
     pyramid = [cv2.GaussianBlur(sharp, (3, 3), 0.7)]
     # The median size of what the blur removed is about the deviation of the noise that it left.
     noise = float(np.median(np.abs(sharp[::4, ::4] - pyramid[0][::4, ::4])))
