@@ -44,7 +44,7 @@ class Recording:
     panels: dict[str, np.ndarray] = field(default_factory=dict)  # one instant, by caption
     statuses: Counter[str] = field(default_factory=Counter)  # of frames, by message
     verdicts: Counter[str] = field(default_factory=Counter)  # of the monitor, by level and reason
-    figures: dict[str, str] = field(default_factory=dict)  # of the monitor's last report
+    figures: dict[str, str] = field(default_factory=dict)  # the monitor's latest
 
 
 class _Recorder:
@@ -53,6 +53,7 @@ class _Recorder:
         self._video, self._length = video, length
         self._captions = list(_PANELS)[: 4 if monitor else 3]
         self._instants: defaultdict[int, dict[str, Image]] = defaultdict(dict)
+        self._wordings: dict[str, str] = {}  # the first of each kind of verdict; figures vary
         node = client.node
         node.create_subscription(Image, topics.FUSED_IMAGE, self._on_image, 100)
         node.create_subscription(DiagnosticArray, topics.FUSED_STATUS, self._on_status, 100)
@@ -70,8 +71,10 @@ class _Recorder:
     def _on_report(self, message: DiagnosticArray) -> None:
         level = Level(ord(message.status[0].level))
         if level is not Level.STALE:
-            self.recording.verdicts[f"{level.name}: {message.status[0].message}"] += 1
-            self.recording.figures = diagnostic_values(message)
+            values = diagnostic_values(message)
+            verdict = f"{level.name}: {message.status[0].message}"
+            self.recording.verdicts[self._wordings.setdefault(values["faults"], verdict)] += 1
+            self.recording.figures |= values
 
     def _on_panel(self, caption: str) -> Any:
         def keep(message: Image) -> None:
