@@ -18,7 +18,8 @@ from vif_saa.cameras.calibration import Calibration
 from vif_saa.cameras.lens import Lens
 from vif_saa.cameras.warp import Warp
 from vif_saa.errors import InputError
-from vif_saa.evaluation.media import pair_folders
+from vif_saa.evaluation.media import as_bgr
+from vif_saa.evaluation.recordings import Recording
 
 
 def known_warp(lens, random):
@@ -32,53 +33,61 @@ def known_warp(lens, random):
     )
 
 
-def align(visible, infrared):
+def align(pairs):
     with contextlib.suppress(InputError):
-        lenses = (Lens(*image.shape[::-1]) for image in (visible, infrared))
-        return align_pictures([(visible, infrared)], *lenses).calibration
+        return align_pictures(pairs, *(Lens(*image.shape[::-1]) for image in pairs[0])).calibration
     return None
 
 
-def errors(visible, infrared, random):
+def errors(pairs, random):
     """Return the error against the stated and the found registration, or None if refused."""
-    lens = Lens(*infrared.shape[::-1])
+    visible, lens = (Lens(*image.shape[::-1]) for image in pairs[0])
     truth = known_warp(lens, random)
-    found = align(visible, Warp(truth.to_visible, lens.size, lens.size).apply(infrared))
+    warp = Warp(truth.to_visible, lens.size, lens.size)
+    found = align([(picture, warp.apply(thermal)) for picture, thermal in pairs])
     if found is None:
         return None
-    pixels = truth.to_visible((np.mgrid[:16, :16].reshape(2, -1).T + 0.5) / 16 * lens.size)
-    pixels = pixels[np.all((pixels >= 0) & (pixels < lens.size), axis=1)]
-    own = align(visible, infrared)
+    lattice = (np.mgrid[:16, :16].reshape(2, -1).T + 0.5) / 16 * lens.size
+    lattice = lattice[warp.covered[tuple(lattice.astype(int).T[::-1])]]
+
+    def error(registration):
+        if registration is None:
+            return np.nan
+        pixels = registration.to_visible(truth.to_visible(lattice))
+        seen = np.all((pixels >= 0) & (pixels < visible.size), axis=1)
+        return np.hypot(*(found.to_infrared(pixels) - lattice)[seen].T).mean()
+
+    return error(Calibration(lens, lens, np.eye(3)) if visible == lens else None), error(
+        align(pairs)
+    )
+
+
+def cases(folder):
+    """Return the grey pairs of each case: one pair of images, or four of a video."""
+    videos = [
+        Recording(path, folder / "ir" / path.name) for path in sorted(folder.glob("vi/*.mp4"))
+    ]
+    groups = [video.pairs(video.length // 4 + 1) for video in videos]
+    groups = groups or ([pair] for pair in Recording(folder / "vi", folder / "ir").pairs())
     return [
-        np.hypot(*(found.to_infrared(pixels) - truth.to_infrared(places)).T).mean()
-        for places in (pixels, own.to_infrared(pixels) if own else pixels * np.nan)
+        [[cv2.cvtColor(as_bgr(image), cv2.COLOR_BGR2GRAY) for image in pair] for pair in group]
+        for group in groups
     ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["m3fd", "vifb", "tno"])
-    parser.add_argument("--every", type=int, default=1, help="Use every n-th pair")
-    args = parser.parse_args()
+    parser.add_argument("sets", nargs="*", default=["unregistered", "m3svd", "tno", "vifb", "m3fd"])
     data = Path(os.environ.get("VIF_SAA_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    random = np.random.default_rng(0)
-    for name in args.sets:
-        files = list(pair_folders(data / name / "vi", data / name / "ir").pairs.values())
-        pairs = [
-            [cv2.imread(str(p), cv2.IMREAD_GRAYSCALE) for p in f] for f in files[:: args.every]
-        ]
-        found = np.reshape(list(filter(None, (errors(*pair, random) for pair in pairs))), (-1, 2))
-        print(f"{name}: {len(found)} of {len(pairs)} accepted")
+    for name in parser.parse_args().sets:
+        random, groups = np.random.default_rng(0), cases(data / name)
+        found = np.reshape(list(filter(None, (errors(pairs, random) for pairs in groups))), (-1, 2))
+        print(f"{name}: {len(found)} of {len(groups)} accepted")
         for column, against in enumerate(("the data set's registration", "the pair as it is")):
-            print(
-                f"  against {against}: median {np.nanmedian(found[:, column]):.2f} px;",
-                np.sort(found[:, column]).round(2),
-            )
-        unrelated = [align(visible, infrared[::-1].copy()) for visible, infrared in pairs[::3]]
-        print(
-            f"  thermal mirrored: {sum(map(bool, unrelated))} of {len(unrelated)} accepted",
-            flush=True,
-        )
+            if len(known := np.sort(found[np.isfinite(found[:, column]), column])):
+                print(f"  against {against}: median {np.median(known):.2f} px;", known.round(2))
+        wrong = [align([(pairs[0][0], pairs[0][1][::-1].copy())]) for pairs in groups[::3]]
+        print(f"  thermal mirrored: {sum(map(bool, wrong))} of {len(wrong)} accepted", flush=True)
 
 
 if __name__ == "__main__":

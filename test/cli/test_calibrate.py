@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from vif_saa.cameras.alignment import align_pictures
 from vif_saa.cameras.calibration import Calibration, read_calibration
 from vif_saa.cameras.lens import Lens, border
 from vif_saa.cameras.warp import Warp
@@ -26,7 +27,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def scene(seed):
+def scene(seed, truth=TRUTH):
     """Return shapes whose brightness in one band says nothing about that in the other."""
     random, regions = np.random.default_rng(seed), np.zeros((540, 960), np.uint8)
     for label in range(1, 256):
@@ -40,7 +41,7 @@ def scene(seed):
         )
         for _ in range(2)
     )
-    return visible, Warp(TRUTH.to_visible, (480, 270), (200, 160)).apply(thermal)
+    return visible, Warp(truth.to_visible, (480, 270), (200, 160)).apply(thermal)
 
 
 def save(visible, infrared):
@@ -100,6 +101,16 @@ def test_a_bag_with_raw_thermal_at_a_third_of_the_rate():
     assert miss() < 0.5
 
 
+def test_known_lenses_are_used_and_stored():
+    visible = Lens.calibrated((480, 270), [300, 0, 240, 0, 300, 135, 0, 0, 1], [-0.2, 0.04])
+    infrared = Lens.calibrated((200, 160), [240, 0, 98, 0, 240, 82, 0, 0, 1], [-0.35, 0.1])
+    truth = Calibration.from_rotation(visible, infrared, 6, -2, 3)
+    found = align_pictures([scene(0, truth)], visible, infrared).calibration
+    Path("calibration.yaml").write_text(found.to_yaml())
+    assert read_calibration("calibration.yaml").infrared == infrared
+    assert miss(truth) < 0.5
+
+
 @pytest.mark.parametrize("thermal", [scene(1)[1], np.full((160, 200), 90, np.uint8)])
 def test_unrelated_or_empty_pictures_are_refused(thermal, capsys):
     save(scene(0)[0], thermal)
@@ -131,6 +142,7 @@ def test_point_pairs_as_people_save_them(text):
         (point_rows()[:3], "5 or more"),
         ([*point_rows(), [200, 100, 150, 20]], "line 11: this pair is"),
         ([*point_rows(), [200, 100, 950, 20]], "line 11: infrared_x is '950'"),
+        ([*point_rows(), ["#N/A", 100, 50, 20]], "line 11: visible_x is '#N/A'"),
         ([[n, n, n, n] for n in range(10, 100, 10)], "one line"),
     ],
 )

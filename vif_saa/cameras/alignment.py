@@ -153,7 +153,7 @@ def _finish(
         return ""
     votes = np.bincount(points.frames, points.errors(guess) < 1 / coarse, len(pairs))
     kept = np.flatnonzero(votes >= votes.max() / 2)
-    pairs = [pairs[index] for index in kept]
+    pairs = [pairs[int(index)] for index in kept]
     for scale, reach in ((coarse, 6), (factor, 8), (factor, 5), (factor, 5)):
         if not (refined := _refine(pairs, guess, scale, reach)):
             return ""

@@ -124,7 +124,9 @@ def _numbers(section: Section, key: str, count: int | None) -> np.ndarray:
     for item in items:
         if type(item) not in (int, float) or not abs(item) < 1e15:
             shown = "a list" if isinstance(item, list | dict) else repr(item)
-            raise section.error(key, f"{key} holds {shown}; write numbers such as 1.5 or 1e-3")
+            raise section.error(
+                key, f"{key} holds {shown}; write unquoted numbers such as 1.5 or 1e-3"
+            )
     if count is not None and len(items) != count:
         raise section.error(
             key, f"{key} has {len(items)} numbers; it needs {count}, with a point for decimals"

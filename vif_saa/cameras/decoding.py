@@ -79,7 +79,7 @@ def samples(message: Any, name: str = "the image") -> np.ndarray:
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
     row = width * channels * dtype.itemsize
     pixels = _plane(message, 0, height, row, int(message.step) or row, name).view(dtype)
-    pixels = np.require(pixels, np.dtype(kind), "CA")
+    pixels = np.require(pixels, np.dtype(kind), ["C", "A"])
     return pixels.reshape(height, width, channels) if channels > 1 else pixels
 
 

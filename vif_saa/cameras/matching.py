@@ -103,7 +103,9 @@ def match_patches(
     a straight edge, where a match could slide.
     """
     side = int(np.clip(np.sqrt(valid.sum()) / 9, 16, 40))
-    padded = cv2.copyMakeBorder(moving * valid[..., None], *[reach] * 4, cv2.BORDER_CONSTANT)
+    padded = cv2.copyMakeBorder(
+        moving * valid[..., None], reach, reach, reach, reach, cv2.BORDER_CONSTANT
+    )
     centres, shifts, weights = [], [], []
     for top in range(2 + offset, valid.shape[0] - side - 1, stride):
         for left in range(2 + offset, valid.shape[1] - side - 1, stride):

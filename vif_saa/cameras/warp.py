@@ -74,7 +74,8 @@ class Warp:
         ramp = np.clip(0.5 + inside / (2 * fade), 0, 1)
         left, top, width, height = cv2.boundingRect((ramp > 0).astype(np.uint8))
         self._box = np.s_[top : top + max(1, height), left : left + max(1, width)]
-        self._maps = cv2.convertMaps(np.ascontiguousarray(positions[self._box]), None, cv2.CV_16SC2)
+        columns, rows = cv2.split(positions[self._box])
+        self._maps = cv2.convertMaps(columns, rows, cv2.CV_16SC2)
         if not self._whole:
             ramp = ramp[self._box]
             self._weight = (ramp * ramp * (3 - 2 * ramp)).astype(np.float32)
@@ -103,7 +104,10 @@ class Warp:
     def apply(self, image: np.ndarray) -> np.ndarray:
         """Return a new grey or BGR image on the grid."""
         image = resize(image, self._source)
-        warped = cv2.remap(image, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        whole, fraction = self._maps
+        warped = cv2.remap(
+            image, whole, fraction, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
         if self._whole:
             return warped
         edge = cv2.remap(

@@ -115,11 +115,12 @@ def read_points(path: Path, visible: Size, infrared: Size) -> tuple[np.ndarray, 
     points, names = [], []
     for number, cells in _rows(path):
         where = f"{path}, line {number}"
+        comment = re.match(r"#+( |$)", cells[0])  # not a spreadsheet's #N/A
         columns = [_column(cell) for cell in cells]
         if all(columns.count(column) == 1 for column in range(4)):
             order = [columns.index(column) for column in range(4)]
             continue
-        if cells[0].startswith("#") or (not order and all(map(math.isnan, map(_number, cells)))):
+        if comment or (not order and all(map(math.isnan, map(_number, cells)))):
             if not order and any(column is not None for column in columns):
                 raise InputError(f"{where}: the headings are unclear; use {','.join(COLUMNS)}")
             continue  # a title or a comment

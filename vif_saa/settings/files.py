@@ -76,7 +76,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.section)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"^[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|\.\d+)$"),
@@ -100,7 +100,9 @@ def read_yaml(path: str | Path) -> Section:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "indent with spaces" if "'\\t'" in str(error.problem) else "correct the YAML there"
-        if error.context_mark and error.context_mark.line + 1 != line:
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            fix = "replace the file's no-break spaces with plain ones"
+        elif error.context_mark and error.context_mark.line + 1 != line:
             fix += f" or on line {error.context_mark.line + 1}"
         raise InputError(f"{path}, line {line}: {error.problem}; {fix}") from None
     except yaml.reader.ReaderError as error:
