@@ -20,7 +20,7 @@ Layers = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
 class Fuser:
-    """Fuses a stream of registered pairs, keeping its buffers and the thermal gain between them.
+    """Fuses a stream of registered pairs, keeping its buffers and a little state between them.
 
     The keywords are those of `FusionSettings`. `dictionary` may also be an array, (filters, k, k).
     """
@@ -37,10 +37,10 @@ class Fuser:
         self._lock = threading.Lock()  # the kernels share buffers and run without the GIL
 
     def _checked(self, settings: FusionSettings) -> FusionSettings:
-        if settings.method != "paper" and self._dictionary.factors is None:
+        if settings.method != "paper" and not self._dictionary.starts_flat:
             raise InputError(
-                "the dictionary is not a separable 4x4 tight frame; use it with method paper, "
-                "offline, or learn one with learn-dictionary"
+                "the dictionary is not a separable 4x4 tight frame with a flat filter; use it with "
+                "method paper, or learn one with learn-dictionary"
             )
         return settings
 
@@ -54,14 +54,19 @@ class Fuser:
 
     def reset(self) -> None:
         """Forget the frames seen so far."""
-        self._gain.reset()
+        with self._lock:
+            self._gain.reset()
+            if self._engine:
+                self._engine.last_settings = None
 
     def warm_up(self) -> None:
         """Compile or load the kernels of every method, so that no later frame waits for them."""
         if self._dictionary.factors is not None:
             blank = np.zeros((MIN_SIDE, MIN_SIDE), np.uint8)
             engine = Engine(blank.shape, self._dictionary, Team(1))
-            for method in self.settings.specs()["method"].choices:
+            for method in (
+                ("default", "default", "paper") if self._dictionary.starts_flat else ("paper",)
+            ):
                 engine.fuse(blank, blank, FusionSettings(method, lam=0.01))
 
     def fuse(self, visible: NDArray, infrared: NDArray) -> NDArray[np.uint8]:

@@ -32,6 +32,11 @@ class Dictionary:
     filters: NDArray[np.float64]
     factors: tuple[Matrix, Matrix] | None
 
+    @property
+    def starts_flat(self) -> bool:
+        """Whether it has `factors`, and their first filter alone carries brightness."""
+        return bool(self.factors and np.allclose([f[0] for f in self.factors], 0.5, atol=1e-4))
+
 
 def outer_filters(down: NDArray, along: NDArray) -> NDArray[np.float64]:
     """Return the separable filters that two bases span."""
@@ -54,7 +59,8 @@ def _factors(filters: NDArray) -> tuple[Matrix, Matrix] | None:
         basis = vectors[np.unique(first_alike)]
         if basis.shape != (SIZE, SIZE) or not np.allclose(basis @ basis.T, np.eye(SIZE), atol=1e-4):
             return None
-        bases.append(basis)
+        basis = basis[np.argsort(-np.abs(basis.sum(axis=1)), kind="stable")]
+        bases.append(basis * np.copysign(1, basis[0].sum()))
     likeness = np.abs(np.einsum("mij,nij->mn", outer_filters(*bases), filters))
     if not np.allclose(likeness.max(axis=1), 1, atol=1e-6):
         return None

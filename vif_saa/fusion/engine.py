@@ -5,9 +5,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from vif_saa.fusion.contrast import ContrastRule
 from vif_saa.fusion.dictionary import Dictionary
 from vif_saa.fusion.paper import OfflinePaperRule, PaperRule
-from vif_saa.fusion.pixels import Bytes, read_luma
+from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.rtv import QUICK, Decomposition, precise
 from vif_saa.fusion.team import Team
 from vif_saa.settings.fusion import FusionSettings
@@ -21,8 +22,8 @@ class Rule(Protocol):
     def prepare(self, index: int, lam: float) -> None:
         """Do what needs only camera `index`."""
 
-    def fuse(self, visible: Bytes, out: Bytes, lam: float) -> None:
-        """Write the fused picture into `out`."""
+    def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
+        """Write the fused picture into `out`; it `follows` a frame with the same settings."""
 
 
 class Engine:
@@ -31,6 +32,7 @@ class Engine:
     def __init__(self, shape: tuple[int, ...], dictionary: Dictionary, team: Team) -> None:
         self.shape = shape
         self.cameras = [Decomposition(*shape) for _ in range(2)]
+        self.last_settings: FusionSettings | None = None  # None at the start of a stream
         self._dictionary, self._team = dictionary, team
         self._rules: dict[str, Rule] = {}
         self._packed = [np.empty(3 * shape[0] * shape[1], np.uint8) for _ in range(2)]
@@ -38,7 +40,8 @@ class Engine:
     def rule(self, method: str) -> Rule:
         """Return the rule of a method, allocating its memory on first use."""
         if method not in self._rules:
-            kind = PaperRule if self._dictionary.factors else OfflinePaperRule
+            paper = PaperRule if self._dictionary.factors else OfflinePaperRule
+            kind = paper if method == "paper" else ContrastRule
             self._rules[method] = kind(self._dictionary, self.cameras, self._team)
         return self._rules[method]
 
@@ -61,11 +64,12 @@ class Engine:
 
         def per_camera(index: int) -> None:
             camera = self.cameras[index]
-            read_luma(images[index], camera.image)
+            camera.read(images[index])
             camera.solve(schedule, settings.mu, settings.sigma)
             rule.prepare(index, settings.lam)
 
         self._team.run(per_camera, 2)
         out = np.empty_like(images[0])
-        rule.fuse(images[0], out, settings.lam)
+        rule.fuse(images[0], out, settings.lam, settings == self.last_settings)
+        self.last_settings = settings
         return out.reshape(visible.shape)

@@ -93,6 +93,20 @@ def total(vector: Vector) -> Vector:
 
 
 @vector_helper
+def flat_part(coefficients: Vector) -> Vector:
+    """The first filter's coefficient: four times the patch's mean, if that filter is flat."""
+    return split(split(coefficients)[0])[0]
+
+
+@vector_helper
+def with_flat_part(coefficients: Vector, value: Vector) -> Vector:
+    """The coefficients with the first replaced."""
+    first, second, third, fourth = split(coefficients)
+    _, b, c, d = split(first)
+    return join(join(value, b, c, d), second, third, fourth)
+
+
+@vector_helper
 def nothing_carried() -> tuple:
     """The state with which `synthesise` starts a row."""
     zero = join(splat(0), splat(0), splat(0), splat(0))

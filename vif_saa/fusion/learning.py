@@ -18,7 +18,7 @@ from vif_saa.fusion.dictionary import SIZE, dct_basis, outer_filters
 from vif_saa.fusion.rtv import decompose
 
 MAX_PATCHES = 60_000
-STARTS = 4
+STARTS, STEPS = 4, 300
 
 
 def texture_patches(images: Iterable[NDArray], count: int, rng: np.random.Generator) -> NDArray:
@@ -47,7 +47,6 @@ def _nearest_basis(target: NDArray) -> NDArray:
 def learn_filters(
     patches: NDArray,
     lam: float,
-    steps: int,
     rng: np.random.Generator,
     on_step: Callable[[], object] = lambda: None,
 ) -> NDArray[np.float64]:
@@ -62,7 +61,7 @@ def learn_filters(
         down, along = (
             _nearest_basis(rng.normal(size=(SIZE, SIZE))) if start else dct_basis() for _ in "yx"
         )
-        for _ in range(steps):
+        for _ in range(STEPS):
             codes = rows @ np.kron(down, along).T.astype(np.float32)
             # Coding at twice the threshold converges sooner, and to sparser filters.
             codes -= np.clip(codes, -2 * limit, 2 * limit)

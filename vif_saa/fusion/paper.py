@@ -89,7 +89,7 @@ class PaperRule:
             for layer in (structure, texture):
                 self._refiners[index].refine(layer, lam, 255, steps, mirror)
 
-    def fuse(self, visible: Bytes, out: Bytes, lam: float) -> None:
+    def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
         """Write the fused picture into `out`."""
         layers, limit = (*self._structures, *self._textures), 255 * threshold(lam)
         cut = limit if lam > _DIRECT_LAM else 0.0
@@ -110,7 +110,7 @@ class OfflinePaperRule:
     def prepare(self, index: int, lam: float) -> None:
         """Nothing is done per camera: SPORCO has threads of its own."""
 
-    def fuse(self, visible: Bytes, out: Bytes, lam: float) -> None:
+    def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
         """Write the fused picture into `out`."""
         luma = new_plane(*self._cameras[0].image.shape)
         layers = [camera.layers() for camera in self._cameras]

@@ -31,6 +31,12 @@ def clip(value: Vector, low: Vector, high: Vector) -> Vector:
 
 
 @vector_helper
+def ramp(value: Vector) -> Vector:
+    """Limit `value` to 0..1: a switch with a linear edge."""
+    return clip(value, 0, 1)
+
+
+@vector_helper
 def reflect(index: int, size: int) -> int:
     """Map any index into 0..size-1 by mirroring at the borders."""
     while index < 0 or index >= size:

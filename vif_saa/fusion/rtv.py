@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vif_saa.fusion.inputs import unit_image
+from vif_saa.fusion.lines import new_lines
 from vif_saa.fusion.memory import Plane, new_plane, with_margin
-from vif_saa.fusion.pixels import BORDER, mirror
-from vif_saa.fusion.rtv_kernels import Links, new_scratch, sweep
+from vif_saa.fusion.pixels import BORDER, Bytes, mirror, read_luma
+from vif_saa.fusion.rtv_kernels import SCRATCH_ROWS, Links, sweep
 from vif_saa.settings.fusion import FusionSettings
 
 _DEFAULTS = FusionSettings()
@@ -65,9 +66,16 @@ class Decomposition:
 
     def __init__(self, height: int, width: int) -> None:
         self.image = new_plane(height, width)
+        self.last_image = new_plane(height, width)
         self.structure = new_plane(height, width)
         self._guide = new_plane(height, width)  # untouched, so not resident, without shifts
-        self._scratch = new_scratch(height, width)
+        self._scratch = new_plane(SCRATCH_ROWS, width)
+        self._lines = new_lines(height, width)
+
+    def read(self, image: Bytes) -> None:
+        """Take the next frame."""
+        self.image, self.last_image = self.last_image, self.image
+        read_luma(image, self.image)
 
     def solve(self, schedule: Schedule, mu: float, sigma: float) -> None:
         """Compute `structure` from `image`, whose border must be filled."""
@@ -80,7 +88,7 @@ class Decomposition:
                     np.copyto(with_margin(plane, BORDER), with_margin(latest, BORDER))
             for shift in step.shifts:
                 links = _links(step, mu, sigma)
-                sweep(self.image, guide, links, shift, self.structure, self._scratch)
+                sweep(self.image, guide, links, shift, self.structure, self._scratch, self._lines)
             latest = self.structure
 
     def layers(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

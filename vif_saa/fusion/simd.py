@@ -182,3 +182,40 @@ def slide(typing: Any, before: Any, vector: Any) -> Any:
         return cgutils.pack_array(builder, [shuffle(builder, a, b, lanes) for a, b in pairs])
 
     return vector(vector, vector), emit
+
+
+@primitive
+def stretch(typing: Any, vector: Any) -> Any:
+    """The first quarter of a register's lanes, each repeated four times."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (register,) = unpack(builder, values[0])
+        lanes = [lane // 4 for lane in range(LANES)]
+        return cgutils.pack_array(builder, [shuffle(builder, register, register, lanes)])
+
+    return vector(vector), emit
+
+
+@primitive
+def every_fourth(typing: Any, vector: Any) -> Any:
+    """Four registers of consecutive pixels, regrouped by their position modulo four."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, c, d = unpack(builder, values[0])
+        halves = [shuffle(builder, *pair, range(2 * LANES)) for pair in ((a, b), (c, d))]
+        picks = [range(phase, 4 * LANES, 4) for phase in range(4)]
+        return cgutils.pack_array(
+            builder, [shuffle(builder, halves[0], halves[1], p) for p in picks]
+        )
+
+    return vector(vector), emit
+
+
+@primitive
+def lane_numbers(typing: Any) -> Any:
+    """0, 1, 2 and so on, across one register."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.pack_array(builder, [ir.Constant(REGISTER, list(map(float, range(LANES))))])
+
+    return VectorType(1)(), emit

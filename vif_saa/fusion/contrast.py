@@ -1,0 +1,74 @@
+"""Method `default`: the visible picture, plus whatever contrast only the thermal camera has."""
+
+import numpy as np
+
+from vif_saa.fusion.cells import cell_count
+from vif_saa.fusion.coding import threshold
+from vif_saa.fusion.contrast_kernels import Sources, fuse_strip
+from vif_saa.fusion.dictionary import Dictionary
+from vif_saa.fusion.frame_kernels import Frame, new_rows
+from vif_saa.fusion.lines import new_lines
+from vif_saa.fusion.memory import new_plane
+from vif_saa.fusion.noise import RUNS, noise_and_brightness
+from vif_saa.fusion.objects import Maps, Moments, View, look, new_cells, survey
+from vif_saa.fusion.pixels import Bytes
+from vif_saa.fusion.rtv import Decomposition
+from vif_saa.fusion.steady import find_still, new_history
+from vif_saa.fusion.team import Team
+from vif_saa.fusion.tuning import tuning
+
+_NIGHT, _DAY = 15.0, 50.0  # mean visible grey levels
+_USUAL_NOISE = 2.0  # grey levels; a noisier camera's thresholds rise in proportion
+
+
+class ContrastRule:
+    """The rule and its memory, for one image size."""
+
+    def __init__(self, dictionary: Dictionary, cameras: list[Decomposition], team: Team) -> None:
+        assert dictionary.factors
+        height, width = cameras[0].image.shape
+        self.tuning = tuning()
+        self._frame, self._cameras, self._team = Frame(*dictionary.factors), cameras, team
+        self._views = [new_cells(View, height, width) for _ in cameras]
+        self._moments = [new_cells(Moments, height, width) for _ in range(2)]
+        self._maps = new_cells(Maps, height, width)._replace(background=self._views[1].background)
+        self._lines = new_lines(cell_count(height), cell_count(width))
+        self._rows = [
+            (new_rows(width), new_plane(len(self._maps), cell_count(width)))
+            for _ in range(team.size)
+        ]
+        self._roughness = np.empty((len(cameras), RUNS), np.float32)
+        self._levels = [(0.0, 0.0)] * len(cameras)
+        self._history = new_history(height, width)
+
+    def prepare(self, index: int, lam: float) -> None:
+        """Do what needs only camera `index`, once it is decomposed."""
+        camera = self._cameras[index]
+        look(camera.structure, index == 1, self._views[index])
+        self._levels[index] = noise_and_brightness(camera.image, self._roughness[index])
+
+    def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
+        """Write the fused picture into `out`. If it `follows` this rule's last, steady it."""
+        k, (first, second) = self.tuning, self._cameras
+        (visible_noise, brightness), (thermal_noise, _) = self._levels
+        night = min(max((_DAY - brightness) / (_DAY - _NIGHT), 0.0), 1.0)
+        lift = float(k["day_lift"] + night * (k["night_lift"] - k["day_lift"]))
+        survey(k, lift, *self._views, *self._moments, self._maps, self._lines)
+
+        history = self._history._replace(visible=first.last_image, thermal=second.last_image)
+        if follows:
+            noise = max(visible_noise, thermal_noise)
+            find_still(history, first.image, second.image, noise, self._rows[0][0].sums)
+        else:
+            history.steps.fill(np.inf)
+
+        limit = 255 * threshold(lam)
+        excess = [max(noise / _USUAL_NOISE, 1.0) for noise in (visible_noise, thermal_noise)]
+        floors = limit * excess[0], limit * excess[1], float(k["point_floor"]) * excess[1] ** 1.5
+        sources = Sources(first.image, second.image, second.structure, *floors)
+
+        def job(index: int) -> None:
+            strip, rows = self._team.strip(index, len(out)), self._rows[index]
+            fuse_strip(k, self._frame, sources, self._maps, history, visible, out, strip, *rows)
+
+        self._team.run(job, self._team.size)
