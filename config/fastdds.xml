@@ -7,7 +7,7 @@
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml   # Humble, Jazzy
     export FASTDDS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml    # Kilted and later
 
-  Each process takes 64 MB of /dev/shm. With ROS_LOCALHOST_ONLY=1, use fastdds_localhost.xml.
+  Each process takes 32 MB of /dev/shm. With ROS_LOCALHOST_ONLY=1, use fastdds_localhost.xml.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -15,7 +15,7 @@
       <transport_id>images</transport_id>
       <type>SHM</type>
       <maxMessageSize>16777216</maxMessageSize>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size>
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>

@@ -9,7 +9,7 @@
       <transport_id>images</transport_id>
       <type>SHM</type>
       <maxMessageSize>16777216</maxMessageSize>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size>
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
   </transport_descriptors>

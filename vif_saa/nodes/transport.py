@@ -10,7 +10,7 @@ from vif_saa.resources import CONFIG
 # Kilted renamed the first to the second.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _LOCAL_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
-SEGMENT_BYTES = 64 << 20  # as in config/fastdds.xml
+SEGMENT_BYTES = 32 << 20  # as in config/fastdds.xml
 
 
 def free_shared_memory() -> int:
@@ -34,7 +34,7 @@ def use_image_profile() -> None:
     """Load the shipped Fast DDS profile in this process, unless the user has one of their own."""
     own = any(name in os.environ for name in PROFILE_VARIABLES)
     own = own or any(map(os.path.exists, _LOCAL_PROFILES))
-    if not own and free_shared_memory() > SEGMENT_BYTES * 5 // 4:  # Docker's default is too small
+    if not own and free_shared_memory() > SEGMENT_BYTES * 5 // 4:  # Docker gives only 64 MB
         os.environ[_profile_variable()] = _profile_file()
 
 
