@@ -2,7 +2,7 @@
 
     python benchmarks/monitor_ranking.py $VIF_SAA_DATA/mfnet [--cache FOLDER]
 
-Every built-in method, and `default` spoilt in four ways at two strengths, is scored on the later
+Every built-in method, and `default` spoilt in four ways at three strengths, is scored on the later
 half of the day frames and of the night frames; the estimate was designed on the earlier halves.
 """
 
@@ -22,6 +22,7 @@ from vif_saa.quality.monitor import Monitor
 from vif_saa.quality.segmenter import Segmenter
 
 SLOW = ("sr", "csr")
+STRENGTHS = ((2, 10, 0.4, 8), (5, 30, 0.12, 24), (9, 80, 0.04, 48))  # blur, noise, gain, shift
 
 
 def fused_by(method, name, visible, infrared, cache):
@@ -40,7 +41,7 @@ def conditions(name, visible, infrared, cache):
     yield from ((method, infrared, fused) for method, fused in results.items())
     fused = results["default"]
     noise = np.random.default_rng(list(name.encode())).standard_normal(fused.shape, np.float32)
-    for blur, sigma, gain, shift in ((2, 10, 0.4, 8), (5, 30, 0.12, 24)):
+    for blur, sigma, gain, shift in STRENGTHS:
         yield f"blur {blur} px", infrared, cv2.GaussianBlur(fused, (0, 0), blur)
         yield f"noise {sigma}", infrared, cv2.add(fused, sigma * noise, dtype=cv2.CV_8U)
         yield f"darkened to {gain}", infrared, cv2.convertScaleAbs(fused, alpha=gain)
@@ -87,7 +88,12 @@ def main():
     print(f"{'':18}", *(f"{column:>12}" for column in columns))
     for condition, row in sorted(table.items(), key=lambda item: -item[1][0]):
         print(f"{condition:18}", *(f"{value:12.3f}" for value in row))
-    for title, chosen in (("tau, all", list(table)), ("tau, methods only", BUILT_IN)):
+    subsets = {
+        "tau, all": list(table),
+        "tau, no severest": list(table)[:-4],
+        "tau, methods": BUILT_IN,
+    }
+    for title, chosen in subsets.items():
         scores = np.array([table[condition] for condition in chosen]).T
         print(f"{title:18}", *(f"{kendalltau(scores[0], each)[0]:12.2f}" for each in scores))
 

@@ -11,7 +11,7 @@ from vif_saa.quality.metrics.edges import q_abf
 from vif_saa.quality.metrics.fidelity import q_viff
 from vif_saa.quality.metrics.triple import Triple
 from vif_saa.quality.model_card import checked_image
-from vif_saa.quality.monitor_estimate import class_estimates, expected_overlaps
+from vif_saa.quality.monitor_estimate import consensus, estimate
 from vif_saa.quality.monitor_faults import Hysteresis, Inspector, level_of
 from vif_saa.quality.monitor_report import VIEWS, Level, Report
 from vif_saa.quality.segmenter import Segmenter, best_class
@@ -19,6 +19,8 @@ from vif_saa.settings.monitor import MonitorSettings
 
 WORKING_SIDE = 640  # larger pictures are reduced to this, so the work has a bound
 EARLY = 0.25  # share of a period by which a sample may come early
+BLANK = {"visible": "visible_dark", "infrared": "infrared_flat"}
+PRIORITY = {"aircraft", "airplane", "helicopter", "drone", "bird", "person", "vehicle", "car"}
 ALL_WELL = "the fused picture is at least as useful as either camera"
 
 
@@ -52,6 +54,10 @@ class Monitor:
         sparse = names[0].casefold() in ("background", "unlabelled", "unlabeled")
         self._shared = sea.match_classes(
             names, self.classes, self._segmenter.synonyms, sparse=sparse
+        )
+        synonyms = self._segmenter.synonyms
+        self._priority = np.array(
+            [bool(PRIORITY & {name.lower(), *synonyms.get(name, ())}) for name in self.classes]
         )
         self.reset()
 
@@ -103,13 +109,13 @@ class Monitor:
         period = 1 / settings.rate
         self._last, self._next = stamp, min(max(self._next, stamp), stamp + EARLY * period) + period
 
-        by_class = {
-            view: class_estimates(overlap)
-            for view, overlap in expected_overlaps(probabilities).items()
-        }
-        estimates = {view: float(np.nanmean(ious)) for view, ious in by_class.items()}
-        best = max(estimates, key=estimates.__getitem__)
         findings = self._inspector.inspect(grey, settings, scale)
+        # A segmenter is sure of itself even on a blank picture, so fused takes that camera's say.
+        voters = ["fused" if fault in findings.faults else view for view, fault in BLANK.items()]
+        truth = consensus([probabilities[view] for view in voters])
+        scores = {view: estimate(own, truth, self._priority) for view, own in probabilities.items()}
+        estimates = {view: mean for view, (mean, _) in scores.items()}
+        best = max(estimates, key=estimates.__getitem__)
         if estimates[best] - estimates["fused"] > settings.max_miou_loss:
             findings.faults["fusion_worse"] = (
                 f"the fused picture segments worse than the {best} one "
@@ -126,7 +132,7 @@ class Monitor:
             estimated_miou=estimates,
             estimated_iou={
                 name: float(iou)
-                for name, iou in zip(self.classes, by_class["fused"], strict=True)
+                for name, iou in zip(self.classes, scores["fused"][1], strict=True)
                 if not math.isnan(iou)
             },
             true_miou=true_miou,

@@ -1,25 +1,35 @@
-"""An estimate of SEA's mIoU that needs no labels."""
+"""An estimate of SEA's mIoU that needs no labels: the cameras' consensus stands in for them."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
-MIN_AREA = 0.001  # share of the picture below which a class counts as absent
+DOUBT = 1e-3  # added to each probability, so that no camera has a veto
+MIN_AREA = 0.0005  # share of the picture below which a class counts as absent
+# A class weighs as much as the share of the picture that it covers, up to these.
+PRIORITY_WEIGHT, OTHER_WEIGHT = 0.05, 0.001
 
 
-def expected_overlaps(probabilities: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return each view's expected intersection and union with the truth, as (2, classes) shares."""
-    views = np.stack(list(probabilities.values()))
-    weights = views.max(axis=1, keepdims=True) ** 2
-    consensus = (views * weights).sum(axis=0) / weights.sum(axis=0)
-    overlaps = {}
-    for view, own in probabilities.items():
-        both = np.minimum(own, consensus).mean(axis=(1, 2))
-        overlaps[view] = np.stack([both, (own + consensus).mean(axis=(1, 2)) - both])
-    return overlaps
+def consensus(cameras: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the normalised geometric mean of (classes, rows, columns) probabilities.
+
+    An unsure camera is nearly uniform, so the surer one decides.
+    """
+    mean = np.prod([camera + DOUBT for camera in cameras], axis=0) ** (1 / len(cameras))
+    return mean / mean.sum(axis=0)
 
 
-def class_estimates(overlap: np.ndarray) -> np.ndarray:
-    """Return the estimated IoU of each class; NaN where it is absent."""
-    both, either = overlap
-    return np.where(either > MIN_AREA, both / np.maximum(either, MIN_AREA), np.nan)
+def estimate(view: np.ndarray, truth: np.ndarray, priority: np.ndarray) -> tuple[float, np.ndarray]:
+    """Score a view's labels against the probabilities `truth`; `priority` marks classes.
+
+    Return the weighted mean IoU, and each class's expected IoU, which is NaN where it is absent.
+    """
+    labels, count = view.argmax(axis=0).ravel(), len(view)
+    truth = truth.reshape(count, -1)
+    both = np.bincount(labels, truth[labels, np.arange(labels.size)], count) / labels.size
+    either = np.bincount(labels, minlength=count) / labels.size + truth.mean(axis=1) - both
+    iou = both / np.maximum(either, 1e-9)
+    weights = np.minimum(either, np.where(priority, PRIORITY_WEIGHT, OTHER_WEIGHT))
+    seen = np.bincount(truth.argmax(axis=0), minlength=count) + np.bincount(labels, minlength=count)
+    present = seen > MIN_AREA * labels.size
+    return float(np.average(iou, weights=weights * present)), np.where(present, iou, np.nan)

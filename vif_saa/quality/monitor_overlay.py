@@ -54,7 +54,7 @@ def overlay(fused: np.ndarray, report: Report, classes: Sequence[str]) -> np.nda
         colours, labels = palette(classes), report.labels((width, height))
         tint = cv2.LUT(cv2.merge([labels] * 3), colours[None])
         picture = cv2.addWeighted(picture, 1 - TINT, tint, TINT, 0)
-        picture[-LINE:] //= 3
+        picture[-LINE:] = picture[-LINE:] // 3
         areas = np.bincount(labels[::2, ::2].ravel())
         x = 6
         for index in np.argsort(-areas)[: min(np.count_nonzero(areas), 8)]:

@@ -34,7 +34,7 @@ class MonitorSettings(Settings):
         live=False,
     )
     max_miou_loss: float = setting(
-        0.15, "How far fused may fall below a camera in estimated mIoU", limits=(0.0, 1.0)
+        0.2, "How far fused may fall below a camera in estimated mIoU", limits=(0.0, 1.0)
     )
     min_detail_kept: float = setting(
         0.1, "Least share of one camera's own detail that fused must hold", limits=(0.0, 1.0)
