@@ -21,7 +21,7 @@ WORKING_SIDE = 640  # larger pictures are reduced to this, so the work has a bou
 EARLY = 0.25  # share of a period by which a sample may come early
 BLANK = {"visible": "visible_dark", "infrared": "infrared_flat"}
 PRIORITY = {"aircraft", "airplane", "helicopter", "drone", "bird", "person", "vehicle", "car"}
-ALL_WELL = "the fused picture is at least as useful as either camera"
+ALL_WELL = "the fused picture is about as useful as the better camera, or more"
 
 
 def _fitted(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:

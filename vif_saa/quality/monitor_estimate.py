@@ -6,7 +6,7 @@ import numpy as np
 
 DOUBT = 1e-3  # added to each probability, so that no camera has a veto
 MIN_AREA = 0.0005  # share of the picture below which a class counts as absent
-# A class weighs as much as the share of the picture that it covers, up to these.
+# A class weighs as much as its share of the consensus, up to these.
 PRIORITY_WEIGHT, OTHER_WEIGHT = 0.05, 0.001
 
 
@@ -27,9 +27,10 @@ def estimate(view: np.ndarray, truth: np.ndarray, priority: np.ndarray) -> tuple
     labels, count = view.argmax(axis=0).ravel(), len(view)
     truth = truth.reshape(count, -1)
     both = np.bincount(labels, truth[labels, np.arange(labels.size)], count) / labels.size
-    either = np.bincount(labels, minlength=count) / labels.size + truth.mean(axis=1) - both
-    iou = both / np.maximum(either, 1e-9)
-    weights = np.minimum(either, np.where(priority, PRIORITY_WEIGHT, OTHER_WEIGHT))
-    seen = np.bincount(truth.argmax(axis=0), minlength=count) + np.bincount(labels, minlength=count)
-    present = seen > MIN_AREA * labels.size
-    return float(np.average(iou, weights=weights * present)), np.where(present, iou, np.nan)
+    own_area = np.bincount(labels, minlength=count) / labels.size
+    iou = both / np.maximum(own_area + truth.mean(axis=1) - both, 1e-9)
+    # The weights do not depend on the view, so it loses nothing by a class that only it finds.
+    area = np.bincount(truth.argmax(axis=0), minlength=count) / labels.size
+    weights = np.minimum(area, np.where(priority, PRIORITY_WEIGHT, OTHER_WEIGHT))
+    present = np.maximum(area, own_area) > MIN_AREA
+    return float(np.average(iou, weights=weights)), np.where(present, iou, np.nan)
