@@ -44,7 +44,7 @@ class SharedClasses:
             nearest = cv2.INTER_NEAREST_EXACT
             predicted = cv2.resize(predicted, truth.shape[::-1], interpolation=nearest)
         side = len(self.names) + 1
-        cells = self.true_index[truth] * side + self.predicted_index[predicted]
+        cells = self.true_index.take(truth) * side + self.predicted_index.take(predicted)
         counts = np.bincount(cells.ravel(), minlength=side * (side + 1))
         counts = counts[: side * side].reshape(side, side)
         if drop_unscored:
