@@ -42,7 +42,7 @@ class SharedClasses:
         truth, predicted = _ids("labels", truth), _ids("predictions", predicted)
         if predicted.shape != truth.shape:
             nearest = cv2.INTER_NEAREST_EXACT
-            predicted = cv2.resize(predicted, truth.shape[::-1], interpolation=nearest)
+            predicted = np.asarray(cv2.resize(predicted, truth.shape[::-1], interpolation=nearest))
         side = len(self.names) + 1
         cells = self.true_index.take(truth) * side + self.predicted_index.take(predicted)
         counts = np.bincount(cells.ravel(), minlength=side * (side + 1))
