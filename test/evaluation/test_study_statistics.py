@@ -36,6 +36,10 @@ def test_tau_is_positive_when_a_lower_is_better_metric_agrees():
     assert kendall_tau([3, 2, 1], [10, 20, 30], higher_is_better=False) == pytest.approx(1)
 
 
+def test_rounding_noise_does_not_break_a_tie():
+    assert kendall_tau([1, 1 + 1e-15, 2], [1, 2, 3], True) == pytest.approx(2 / 6**0.5)
+
+
 def frames(hits):
     return np.array([[[0, 0, 0], [100 - hit, hit, 0], [0, 0, 0]] for hit in hits])
 

@@ -16,7 +16,8 @@ def kendall_tau(metric: Sequence[float], sea: Sequence[float], higher_is_better:
     """Return tau-b over methods; positive means that the metric prefers what SEA prefers."""
     if len(sea) < 3:
         return float("nan")
-    return float(stats.kendalltau(metric, sea)[0]) * (1 if higher_is_better else -1)
+    tied = np.round([metric, sea], 9)  # the two cameras tie in several metrics, but for rounding
+    return float(stats.kendalltau(*tied)[0]) * (1 if higher_is_better else -1)
 
 
 def mean_of_present(values: np.ndarray) -> np.ndarray:
