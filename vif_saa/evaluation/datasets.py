@@ -221,7 +221,7 @@ def _keep_listed(dataset: Dataset, listing: Path) -> None:
 
 def _layout(dataset: Dataset, top: Path) -> str:
     """Name a published data set only by marks that a user's own folders would hardly have."""
-    first = dataset.samples[0]
+    first = next((sample for sample in dataset.samples if sample.label), dataset.samples[0])
     folders = [file.parent.name.casefold() for file in (first.visible, first.label) if file]
     if "segmentation_labels" in folders:
         return "MSRS"
