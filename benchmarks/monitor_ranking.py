@@ -35,9 +35,9 @@ def fused_by(method, name, visible, infrared, cache):
     return np.load(path)
 
 
-def conditions(name, visible, infrared, cache):
+def conditions(methods, name, visible, infrared, cache):
     """Yield each condition's name, with the thermal and the fused picture that the monitor gets."""
-    results = {method: fused_by(method, name, visible, infrared, cache) for method in BUILT_IN}
+    results = {method: fused_by(method, name, visible, infrared, cache) for method in methods}
     yield from ((method, infrared, fused) for method, fused in results.items())
     fused = results["default"]
     noise = np.random.default_rng(list(name.encode())).standard_normal(fused.shape, np.float32)
@@ -66,7 +66,9 @@ def main():
     parser.add_argument("--step", type=int, default=3, help="neighbouring frames are much alike")
     parser.add_argument("--model", default="default")
     parser.add_argument("--cache", type=Path, help="keep the results of sr and csr here")
+    parser.add_argument("--quick", action="store_true", help="leave out sr and csr, which are slow")
     args = parser.parse_args()
+    methods = [method for method in BUILT_IN if not (args.quick and method in SLOW)]
     cv2.setNumThreads(1)
 
     segmenter = Segmenter.load(args.model)
@@ -77,7 +79,7 @@ def main():
     confusions, proxies = defaultdict(int), defaultdict(list)
     chosen_frames = list(frames(args.mfnet, args.part, args.step))
     for name, visible, infrared, truth in tqdm(chosen_frames, disable=None):
-        for condition, thermal, fused in conditions(name, visible, infrared, args.cache):
+        for condition, thermal, fused in conditions(methods, name, visible, infrared, args.cache):
             monitor.reset()
             report = monitor.assess(0.0, visible, thermal, fused)
             confusions[condition] += shared.confusion(truth, report.segmentation)
@@ -91,7 +93,7 @@ def main():
     subsets = {
         "tau, all": list(table),
         "tau, no severest": list(table)[:-4],
-        "tau, methods": BUILT_IN,
+        "tau, methods": methods,
     }
     for title, chosen in subsets.items():
         scores = np.array([table[condition] for condition in chosen]).T

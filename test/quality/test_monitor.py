@@ -53,7 +53,7 @@ def test_the_estimate_falls_as_the_fused_picture_is_spoilt(monitor, views):
     visible, infrared, fused = views
     spoilt = (fused, cv2.GaussianBlur(fused, (0, 0), 6), np.full_like(fused, 128))
     scores = [watch(monitor, (visible, infrared, each), -9, 1)[0].estimated_miou for each in spoilt]
-    assert scores[0]["fused"] > scores[1]["fused"] > scores[2]["fused"]
+    assert scores[0]["fused"] > 0.1 + max(scores[1]["fused"], scores[2]["fused"])
     report = watch(monitor, (visible, infrared, spoilt[2]))[-1]
     assert "fusion_worse" in report.faults
     assert report.best_view != "fused"

@@ -1,6 +1,8 @@
 """`monitor_node`: the quality monitor on ROS topics. docs/monitor.md describes it."""
 
+import contextlib
 import functools
+import multiprocessing
 import os
 import sys
 import time
@@ -18,6 +20,7 @@ from vif_saa.cameras.decoding import decode
 from vif_saa.cameras.gain import ThermalGain
 from vif_saa.cameras.timing import SECOND
 from vif_saa.errors import InputError
+from vif_saa.metrics import score
 from vif_saa.nodes.base import SettingsNode, run_node
 from vif_saa.nodes.messages import diagnostic_message, image_message, make_header
 from vif_saa.nodes.subscriptions import CameraSubscription
@@ -173,10 +176,22 @@ class MonitorNode(SettingsNode[MonitorSettings]):
         return diagnostic_message(header, name, report.level, report.reason, values)
 
 
+def _compile() -> None:
+    with contextlib.suppress(KeyboardInterrupt):
+        blank = np.zeros((32, 32), np.uint8)
+        score(blank, blank, blank, ["Q_ABF", "Q_VIFF"])
+
+
 def main() -> int:
     """Run the node, at low priority, until Ctrl-C."""
     os.nice(NICENESS)  # before ROS starts its threads, which inherit it
     cv2.setNumThreads(1)
+    try:  # Numba never returns the 50 MB that compiling takes, so a child fills its cache
+        compiler = multiprocessing.get_context("fork").Process(target=_compile, daemon=True)
+        compiler.start()
+        compiler.join()
+    except KeyboardInterrupt:
+        return 0
     return run_node(MonitorNode)
 
 
