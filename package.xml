@@ -21,10 +21,11 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Numba, ONNX Runtime and rosbags come from pip: see setup.py for their versions. -->
+  <!-- Numba, ONNX Runtime, PyAV and rosbags come from pip: see setup.py for their versions. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>

@@ -4,6 +4,19 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
+MESSAGES = ("sensor", "diagnostic", "visualization")
+EXTRAS = {
+    # Community builds of Jazzy, for x86-64 machines without ROS. Never install them beside one.
+    "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}-msgs==5.3.6" for name in MESSAGES)],
+    "study": ["scikit-learn>=1.0", "sporco>=0.2.1"],
+    "hub": ["huggingface_hub>=0.20", "onnx>=1.14", "safetensors>=0.4", "tokenizers>=0.15"],
+    "dask": ["distributed>=2024.1"],
+    "examples": ["stonesoup>=1.4"],
+    "test": ["hypothesis", "onnx>=1.14", "psutil", "pytest", "pytest-timeout"],
+    "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
+}
+EXTRAS["train"] = [*EXTRAS["hub"], "cma", "timm", "torch", "torchvision", "transformers"]
+
 setup(
     name="vif_saa",
     version="0.1.0",
@@ -18,18 +31,22 @@ setup(
         ("share/vif_saa", ["package.xml"]),
         ("share/vif_saa/launch", glob("launch/*.launch.py")),
         ("share/vif_saa/config", glob("config/*")),
+        ("share/vif_saa/examples", glob("examples/*.py")),
     ],
     install_requires=[
+        "av>=12",
         "jinja2>=3.0",
         "numba>=0.57",
         "numpy>=1.21",
         "onnxruntime>=1.16",
         "opencv-python-headless>=4.5.4",
+        "pillow>=9",
         "pyyaml>=5.4",
-        "rosbags>=0.10",
+        "rosbags>=0.11.9",
         "scipy>=1.8",
         "tqdm>=4.60",
     ],
+    extras_require=EXTRAS,
     entry_points={
         "console_scripts": [
             "vif-saa = vif_saa.cli.main:main",

@@ -2,12 +2,13 @@
 
     python training/fit_rule.py $VIF_SAA_DATA
 
-It uses every other pair of VIFB and M3FD, a sixth of MFNet, TNO, one frame of each M3SVD clip and
+It uses every other pair of VIFB and M3FD, a quarter of MFNet, TNO, one frame of each M3SVD clip and
 the simulator. benchmarks/quality.py reports on the remaining pairs, with other seeds.
 """
 
 import argparse
 import json
+import multiprocessing
 from pathlib import Path
 
 import cma
@@ -25,8 +26,9 @@ from vif_saa.settings.fusion import FusionSettings
 from vif_saa.simulation.encounter import LIGHTINGS, Encounter
 
 # Set by eye or by what the tests ask: the loss knows nothing of them.
-FIXED = {"cold_floor", "cold_gain", "night_lift", "point_floor"}
-NARROW = {"heat_gain", "detail_gain", "trial_gain", "point_gain", "dusk", "peak_limit"}
+FIXED = {"cold_floor", "cold_gain", "night_lift", "point_floor", "dusk"}
+NARROW = {"heat_gain", "detail_gain", "trial_gain", "point_gain", "peak_limit"}
+Q_WANTED = 0.654  # on this half of VIFB, which scores about 0.03 under the whole
 SETTINGS = FusionSettings()
 
 
@@ -55,8 +57,8 @@ class Trial:
         shape = pair[0].shape
         pair = [image[: shape[0] // 2 + 40] for image in pair]
         self.empty, self.sets = Scene(*pair), []
-        for _ in range(3):
-            targets = draw_targets(shape, max(6, shape[0] * shape[1] // 12000), rng)
+        for _ in range(4):
+            targets = draw_targets(shape, max(6, shape[0] * shape[1] // 14000), rng)
             planted, labels = plant(pair, targets), np.zeros(pair[0].shape, int)
             for label, target in enumerate(targets, 1):
                 labels[target.window][target.opacity >= 0.5 * target.opacity.max()] = label
@@ -83,6 +85,10 @@ def means(after, before, pixels, owners):
     return np.array([np.sqrt(square), np.abs(mean)])
 
 
+def change(scene, constants, rows):
+    return np.sqrt(np.mean((scene.fuse(constants)[rows] - scene.visible[rows].astype("f4")) ** 2))
+
+
 def edges(image):
     return cv2.magnitude(cv2.Sobel(image, cv2.CV_32F, 1, 0), cv2.Sobel(image, cv2.CV_32F, 0, 1)) / 8
 
@@ -102,8 +108,8 @@ def main():
     parser.add_argument("--generations", type=int, default=80)
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    vifb, mfnet = stills(args.data / "vifb", 2), stills(args.data / "mfnet", 6)
-    watched = stills(args.data / "tno", 1) + mfnet[::4]
+    vifb, mfnet = stills(args.data / "vifb", 2), stills(args.data / "mfnet", 4)
+    watched = stills(args.data / "tno", 1) + mfnet[::8]
     for clip in sorted((args.data / "m3svd" / "vi").iterdir()):
         videos = (
             cv2.VideoCapture(str(clip.parents[1] / band / clip.name)) for band in ("vi", "ir")
@@ -116,6 +122,9 @@ def main():
     trials = [Trial(pair, rng) for pair in pairs]
     scored = [(Scene(*pair), pair) for pair in vifb]
     allowed = [(Scene(v, t), np.maximum(edges(v), 1.3 * edges(t)) + 2) for v, t in watched]
+
+    calm = [Scene(*pair) for pair in watched[-3:-1]]  # an empty sky by day and at dusk
+    doubled = [Scene(image, image) for image in vifb[2]]
 
     names = [name for name in CONSTANTS if name not in FIXED]
     start = np.array([CONSTANTS[name] for name in names])
@@ -135,14 +144,21 @@ def main():
             "mixed": np.clip((0.6 - mean) / 0.4, 0, 1).mean(),
             "Q_ABF": np.mean(q_abf),
             "invented edges": np.mean([np.sqrt(np.mean(e * e)) for e in invented]),
+            "calm": np.mean([change(scene, k, slice(230)) for scene in calm]),
+            "doubled": np.mean([change(scene, k, slice(None)) for scene in doubled]),
         }
+
+    global loss  # forked workers find it by name
 
     def loss(x):
         m = measure(x)
-        fit = m["weak"] + 0.1 * m["mixed"] - 0.8 * m["Q_ABF"] + 0.03 * m["invented edges"]
-        return fit + 1e-4 * np.sum(x * x)
+        fit = m["weak"] + 0.1 * m["mixed"] + 0.015 * m["invented edges"]
+        fit += 1.0 * max(Q_WANTED - m["Q_ABF"], 0) - 0.2 * m["Q_ABF"]
+        fit += 0.002 * m["calm"] + 0.01 * max(m["doubled"] - 1, 0)
+        return fit + 1.5e-4 * np.sum(x * x)
 
     search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.25, {"seed": 1, "verbose": -9})
+    pool = multiprocessing.get_context("fork").Pool()
     for generation in range(args.generations + 1):
         if generation % 10 == 0:
             print({name: round(float(v), 4) for name, v in measure(search.mean).items()})
@@ -151,7 +167,7 @@ def main():
                 flush=True,
             )
         candidates = search.ask()
-        search.tell(candidates, [loss(x) for x in candidates])
+        search.tell(candidates, pool.map(loss, candidates))
 
 
 if __name__ == "__main__":

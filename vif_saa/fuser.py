@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vif_saa.cameras.gain import ThermalGain
 from vif_saa.errors import InputError
 from vif_saa.fusion.dictionary import Source, load_dictionary
-from vif_saa.fusion.engine import Engine
+from vif_saa.fusion.engine import STAGES, Engine
 from vif_saa.fusion.inputs import image_array
 from vif_saa.fusion.team import Team
 from vif_saa.limits import MIN_SIDE
@@ -91,6 +91,13 @@ class Fuser:
             if self._engine is None or self._engine.shape != colour.shape[:2]:
                 self._engine = Engine(colour.shape[:2], self._dictionary, self._team)
             return self._engine.fuse(colour, thermal, self.settings).reshape(visible.shape)
+
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        """How long each stage of the last frame took, summed over the two cameras."""
+        return (
+            dict(zip(STAGES, self._engine.seconds.sum(axis=0), strict=True)) if self._engine else {}
+        )
 
     @property
     def layers(self) -> tuple[Layers, Layers]:

@@ -21,7 +21,7 @@ from numba.core import caching
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-add only: NaN checks keep working, and results do not depend on vector width.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
 
 
 def cache_folder() -> Path:
@@ -64,11 +64,15 @@ class _Locator(caching._CacheLocator):
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
+    _locator_classes = [_Locator]  # noqa: RUF012
 
 
 class _Cache(caching.FunctionCache):
     _impl_class = _CacheImpl
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # read-only or full: the kernel still runs
@@ -93,10 +97,10 @@ def vector_kernel(function: Function) -> Function:
 
 def vector_helper(function: Function) -> Function:
     """A part of a `vector_kernel`. It may take and return vectors, and LLVM inlines it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options, _nrt=False)(function))
+    options = dict.fromkeys(("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True)
+    return cast(Function, numba.njit(**(_OPTIONS | options | {"_nrt": False}))(function))
 
 
 def helper(function: Function) -> Function:
     """Mark a small function that kernels call and that is inlined into them."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(Function, numba.njit(**(_OPTIONS | {"inline": "always"}))(function))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from vif_saa.cameras.decoding import decode_file
 from vif_saa.cameras.gain import ThermalGain
@@ -72,10 +73,6 @@ def read_beside(path: Path, visible: np.ndarray | None = None, raw: bool = False
 
 def read_labels(path: Path, last_id: int = 255) -> np.ndarray:
     """Return the class ids of a grey or paletted image. OpenCV would apply the palette."""
-    try:
-        from PIL import Image
-    except ImportError as error:
-        raise InputError("labels need Pillow; pip install 'vif_saa[study]'") from error
     try:
         with Image.open(path) as image:
             check_size(str(path), *image.size)

@@ -3,7 +3,10 @@
     minimise  1/2 |D x - I|^2 + lam |x|_1 + (1 - lam) |x|^2
 
 With c = 2 (1 - lam) and a tight frame of M filters, the solution is `x = soft(D^T u, t) / (c + M)`
-with `t = lam (c + M) / c`, where the single image u solves `u = I + D clip(D^T u, -t, t) / (c + M)`.
+with `t = lam (c + M) / c`, where the single image u solves
+
+    u = I + D clip(D^T u, -t, t) / (c + M)
+
 At a small `lam`, u = I is already close.
 """
 
@@ -54,7 +57,7 @@ class Refiner:
         self._layer[:] = last[:] = u
         for step in range(steps):
             extend(u)
-            clipped_part(self._frame, u, np.float32(white * threshold(lam)), current, self._rows)
+            clipped_part(self._frame, u, white * threshold(lam), current, self._rows)
             current *= 1 - 1 / condition
             current += self._layer
             np.subtract(current, last, out=u)

@@ -7,10 +7,9 @@ from vif_saa.fusion.coding import threshold
 from vif_saa.fusion.contrast_kernels import Sources, fuse_strip
 from vif_saa.fusion.dictionary import Dictionary
 from vif_saa.fusion.frame_kernels import Frame, new_rows
-from vif_saa.fusion.lines import new_lines
 from vif_saa.fusion.memory import new_plane
 from vif_saa.fusion.noise import RUNS, noise_and_brightness
-from vif_saa.fusion.objects import Maps, Moments, View, look, new_cells, survey
+from vif_saa.fusion.objects import allocate, look, survey
 from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.rtv import Decomposition
 from vif_saa.fusion.steady import find_still, new_history
@@ -29,10 +28,7 @@ class ContrastRule:
         height, width = cameras[0].image.shape
         self.tuning = tuning()
         self._frame, self._cameras, self._team = Frame(*dictionary.factors), cameras, team
-        self._views = [new_cells(View, height, width) for _ in cameras]
-        self._moments = [new_cells(Moments, height, width) for _ in range(2)]
-        self._maps = new_cells(Maps, height, width)._replace(background=self._views[1].background)
-        self._lines = new_lines(cell_count(height), cell_count(width))
+        self._views, self._work, self._maps = allocate(height, width)
         self._rows = [
             (new_rows(width), new_plane(len(self._maps), cell_count(width)))
             for _ in range(team.size)
@@ -53,7 +49,7 @@ class ContrastRule:
         (visible_noise, brightness), (thermal_noise, _) = self._levels
         night = min(max((_DAY - brightness) / (_DAY - _NIGHT), 0.0), 1.0)
         lift = float(k["day_lift"] + night * (k["night_lift"] - k["day_lift"]))
-        survey(k, lift, *self._views, *self._moments, self._maps, self._lines)
+        survey(k, lift, self._views[0], self._views[1], self._work, self._maps)
 
         history = self._history._replace(visible=first.last_image, thermal=second.last_image)
         if follows:

@@ -1,5 +1,6 @@
 """One frame from end to end: decompose each camera on its own thread, then apply a rule."""
 
+from time import perf_counter
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from vif_saa.fusion.rtv import QUICK, Decomposition, precise
 from vif_saa.fusion.team import Team
 from vif_saa.settings.fusion import FusionSettings
 
+STAGES = ("luma", "RTV", "preparation", "coding and rule")
 _QUICK_MU = 0.003  # above it, the quick schedule is too far from the equations for `paper`
 
 
@@ -32,6 +34,7 @@ class Engine:
     def __init__(self, shape: tuple[int, ...], dictionary: Dictionary, team: Team) -> None:
         self.shape = shape
         self.cameras = [Decomposition(*shape) for _ in range(2)]
+        self.seconds = np.zeros((2, len(STAGES)))  # of the last frame, by camera and stage
         self.last_settings: FusionSettings | None = None  # None at the start of a stream
         self._dictionary, self._team = dictionary, team
         self._rules: dict[str, Rule] = {}
@@ -64,12 +67,16 @@ class Engine:
 
         def per_camera(index: int) -> None:
             camera = self.cameras[index]
+            start = perf_counter()
             camera.read(images[index])
+            read = perf_counter()
             camera.solve(schedule, settings.mu, settings.sigma)
+            solved = perf_counter()
             rule.prepare(index, settings.lam)
+            self.seconds[index, :3] = read - start, solved - read, perf_counter() - solved
 
         self._team.run(per_camera, 2)
-        out = np.empty_like(images[0])
+        start, out = perf_counter(), np.empty_like(images[0])
         rule.fuse(images[0], out, settings.lam, settings == self.last_settings)
-        self.last_settings = settings
+        self.last_settings, self.seconds[0, 3] = settings, perf_counter() - start
         return out.reshape(visible.shape)

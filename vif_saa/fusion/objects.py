@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from vif_saa.fusion.cells import blur, cell_count, extreme, spread, to_cells
 from vif_saa.fusion.frame_kernels import shrink
-from vif_saa.fusion.lines import Lines
+from vif_saa.fusion.lines import Lines, new_lines
 from vif_saa.fusion.memory import Plane, load, new_plane, store
 from vif_saa.fusion.pixels import clip, mirror, mirror_row, ramp, reflect
-from vif_saa.fusion.simd import LANES, Vector, maximum, minimum, splat, where
+from vif_saa.fusion.simd import LANES, Vector, copysign, maximum, minimum, splat, sqrt, where
 from vif_saa.fusion.tuning import Tuning
 from vif_saa.jit import vector_helper, vector_kernel
 
@@ -35,6 +35,29 @@ class Moments(NamedTuple):
     vt: Plane
 
 
+class Sums(NamedTuple):
+    """Quantities weighted by thermal energy, to be pooled over each object."""
+
+    energy: Plane
+    votes: Plane
+    shared: Plane  # the trusted slope
+    product: Plane  # the plain slope
+    edges: Plane  # the energy itself
+
+
+class Work(NamedTuple):
+    """The working memory of `survey`."""
+
+    heat: Plane  # thermal contrast above the background
+    power: Plane  # its square; later, the object's peak contrast
+    cold: Plane
+    conductance: Plane
+    fine: Moments
+    coarse: Moments
+    sums: Sums
+    lines: Lines
+
+
 class Maps(NamedTuple):
     """What the patches need to know of the objects."""
 
@@ -47,9 +70,16 @@ class Maps(NamedTuple):
     offset: Plane  # the lift of shadows, and cold objects
 
 
-def new_cells(kind: type, height: int, width: int) -> tuple:
-    """Allocate a `View`, `Moments` or `Maps` for an image size."""
-    return kind(*(new_plane(cell_count(height), cell_count(width)) for _ in kind._fields))
+def allocate(height: int, width: int) -> tuple[list[View], Work, Maps]:
+    """Return the two cameras' views, the working memory and the maps for an image size."""
+    shape = cell_count(height), cell_count(width)
+
+    def planes(count: int) -> list[Plane]:
+        return [new_plane(*shape) for _ in range(count)]
+
+    views = [View(*planes(4)), View(*planes(4))]
+    groups = Moments(*planes(3)), Moments(*planes(3)), Sums(*planes(5)), new_lines(*shape)
+    return views, Work._make([*planes(4), *groups]), Maps(views[1].background, *planes(6))
 
 
 @vector_kernel
@@ -81,7 +111,7 @@ def _correlate(visible: Plane, thermal: Plane, step: int, out: Moments, spare: P
 
 
 @vector_kernel
-def _find_contrast(k: Tuning, thermal: View, heat: Plane, power: Plane, cold: Plane) -> None:
+def _find_contrast(k: Tuning, thermal: View, work: Work) -> None:
     """Heat is the excess over the background; cold, the deficit under all of a ring around."""
     cells, far, near = thermal.sharp, _COLD_REACH, _COLD_REACH * 5 // 7
     height, width = cells.shape
@@ -98,9 +128,9 @@ def _find_contrast(k: Tuning, thermal: View, heat: Plane, power: Plane, cold: Pl
                     ring, minimum(load(cells, row, x - near), load(cells, row, x + near))
                 )
             excess = maximum(here - load(thermal.background, y, x), 0)
-            store(heat, y, x, excess)
-            store(power, y, x, excess * excess)
-            store(cold, y, x, maximum(ring - here - k.cold_floor, 0))
+            store(work.heat, y, x, excess)
+            store(work.power, y, x, excess * excess)
+            store(work.cold, y, x, maximum(ring - here - k.cold_floor, 0))
 
 
 @vector_helper
@@ -118,72 +148,94 @@ def follow(slope: Vector, least: float) -> Vector:
 
 @vector_helper
 def _advantage(k: Tuning, slope: Vector, peak: Vector, backdrop: Vector) -> Vector:
-    """How much more contrast an object has bright than dark, after clipping, per unit of its own."""
+    """The contrast that an object keeps if bright, less that if dark, per unit of its own."""
     bright = minimum((k.trial_gain + slope) * peak, 255 - backdrop)
     dark = minimum((k.trial_gain - slope) * peak, backdrop)
     return (bright - dark) / peak + k.dusk_vote * clip((k.dusk - backdrop) * (1 / 30), -1, 1)
 
 
-@vector_kernel
-def survey(
-    k: Tuning,
-    lift: float,
-    visible: View,
-    thermal: View,
-    fine: Moments,
-    coarse: Moments,
-    maps: Maps,
-    lines: Lines,
-) -> None:
-    """Fill `maps` from the two views, whose `soft` and `spare` planes are overwritten."""
-    height, width = maps.polarity.shape
-    _correlate(visible.sharp, thermal.sharp, 1, fine, visible.spare)
-    _correlate(visible.soft, thermal.soft, 2, coarse, visible.spare)
-    blur(fine.tt, 2, maps.clutter, visible.spare)
-    blur(maps.clutter, 3, maps.clutter, visible.spare)
-    heat, power, cold = thermal.spare, thermal.soft, visible.soft
-    _find_contrast(k, thermal, heat, power, cold)
-    blur(heat, 1, maps.strength, visible.spare)
-    blur(power, 1, power, visible.spare)
-
-    # Each cell votes with its thermal energy. The votes replace the moments that they come from.
-    votes, energy, shared, product, conductance = maps.polarity, fine.tt, fine.vv, fine.vt, power
-    own_vote = coarse.vv
-    for y in range(height):
-        for x in range(0, width, LANES):
+@vector_helper
+def _vote(k: Tuning, visible: View, thermal: View, work: Work, maps: Maps, lift: float) -> None:
+    """Let each cell vote for a polarity, with its thermal energy as the weight."""
+    fine, coarse, sums = work.fine, work.coarse, work.sums
+    for y in range(work.heat.shape[0]):
+        for x in range(0, work.heat.shape[1], LANES):
             wide = load(coarse.vv, y, x), load(coarse.tt, y, x), load(coarse.vt, y, x)
             vv = load(fine.vv, y, x) + k.coarse_weight * wide[0] + k.energy_floor
             tt = load(fine.tt, y, x) + k.coarse_weight * wide[1] + k.energy_floor
             vt = load(fine.vt, y, x) + k.coarse_weight * wide[2]
             slope, trusted = clip(vt / tt, -2, 2), trusted_slope(vv, tt, vt, k.chance, k.trust)
             lamp = trusted_slope(wide[0] + 2, wide[1] + 2, wide[2], 0.3, 1.4)
-            excess, behind = load(heat, y, x), load(visible.background, y, x)
+            heat, behind = load(work.heat, y, x), load(visible.background, y, x)
             raised = lift * maximum(load(thermal.background, y, x) - behind, 0)
             raised *= ramp(1.5 - behind * (1 / 60))
-            peak = load(power, y, x) / (load(maps.strength, y, x) + 1) * k.peak_gain + 1
-            backdrop = load(visible.sharp, y, x) + raised - slope * excess * k.backdrop
+            power = load(work.power, y, x)
+            peak = power / (load(maps.strength, y, x) + 1) * k.peak_gain + 1
+            backdrop = load(visible.sharp, y, x) + raised - slope * heat * k.backdrop
             vote = _advantage(k, slope, minimum(peak, k.peak_limit), clip(backdrop, 0, 255))
-            store(votes, y, x, (vote + k.lamp_vote * clip(lamp, -2, 2)) * tt)
-            store(energy, y, x, tt)
-            store(shared, y, x, trusted * tt)
-            store(product, y, x, vt)
-            store(own_vote, y, x, k.object_vote * follow(trusted, k.object_slope))
-            store(conductance, y, x, k.cohesion * excess * excess)
+            store(sums.votes, y, x, (vote + k.lamp_vote * clip(lamp, -2, 2)) * tt)
+            store(sums.energy, y, x, tt)
+            store(sums.shared, y, x, trusted * tt)
+            store(sums.product, y, x, vt)
+            store(sums.edges, y, x, load(fine.tt, y, x) * tt)
+            store(maps.polarity, y, x, k.object_vote * follow(trusted, k.object_slope))
             store(maps.offset, y, x, raised)
-    for plane in (votes, energy, shared, product):
-        spread(plane, conductance, lines)
+            store(work.power, y, x, peak)
+            heat = maximum(heat - k.cohesion_floor, 0)
+            store(work.conductance, y, x, k.cohesion * heat * heat + k.least_cohesion)
 
-    for y in range(height):
-        for x in range(0, width, LANES):
-            weight = 1 / maximum(load(energy, y, x), 1e-3)
-            trusted, slope = load(shared, y, x) * weight, load(product, y, x) * weight
-            polarity = clip(load(votes, y, x) * weight, -1, 1) + load(own_vote, y, x)
+
+@vector_helper
+def _decide(k: Tuning, work: Work, maps: Maps) -> None:
+    """Give each cell a polarity of 1 or -1: its object's, unless the visible camera insists."""
+    sums = work.sums
+    for y in range(work.heat.shape[0]):
+        for x in range(0, work.heat.shape[1], LANES):
+            vote = clip(load(sums.votes, y, x) / load(sums.energy, y, x), -1, 1)
+            weight = load(work.heat, y, x) + 1
+            sign = copysign(weight, vote + load(maps.polarity, y, x))
+            store(maps.polarity, y, x, sign)
+            store(sums.votes, y, x, weight)
+            store(work.conductance, y, x, k.blending * load(work.conductance, y, x))
+
+
+@vector_helper
+def _conclude(k: Tuning, work: Work, maps: Maps) -> None:
+    sums = work.sums
+    for y in range(work.heat.shape[0]):
+        for x in range(0, work.heat.shape[1], LANES):
+            weight = 1 / load(sums.energy, y, x)
+            trusted, slope = load(sums.shared, y, x) * weight, load(sums.product, y, x) * weight
+            polarity = load(maps.polarity, y, x) / load(sums.votes, y, x)
+            # Aircraft and people have edges. Clouds and warm ground are soft, and are left out.
+            sharpness = sqrt(abs(load(sums.edges, y, x) * weight)) / load(work.power, y, x)
+            solid = ramp((sharpness - k.softness) * k.solidity) * ramp(abs(polarity) * k.majority)
+            bright = k.heat_gain * ramp(1 - trusted) + clip(-slope, 0, k.refill)
+            dark = k.heat_gain * ramp(1 + trusted) + clip(slope, 0, k.refill)
+            cold = k.cold_gain * where(polarity > 0, ramp(1 - trusted), -ramp(1 + trusted))
             store(maps.polarity, y, x, polarity)
-            store(
-                maps.bright_gain, y, x, k.heat_gain * ramp(1 - trusted) + clip(-slope, 0, k.refill)
-            )
-            store(maps.dark_gain, y, x, k.heat_gain * ramp(1 + trusted) + clip(slope, 0, k.refill))
-            gain = k.cold_gain * where(polarity > 0, ramp(1 - trusted), -ramp(1 + trusted))
-            store(maps.offset, y, x, load(maps.offset, y, x) - gain * load(cold, y, x))
+            store(maps.bright_gain, y, x, solid * bright)
+            store(maps.dark_gain, y, x, solid * dark)
+            store(maps.offset, y, x, load(maps.offset, y, x) - cold * load(work.cold, y, x))
+
+
+@vector_kernel
+def survey(k: Tuning, lift: float, visible: View, thermal: View, work: Work, maps: Maps) -> None:
+    """Fill `maps` from the two views. `lift` is the share of the thermal scene that shadows get."""
+    spare = visible.spare
+    _correlate(visible.sharp, thermal.sharp, 1, work.fine, spare)
+    _correlate(visible.soft, thermal.soft, 2, work.coarse, spare)
+    blur(work.fine.tt, 2, maps.clutter, spare)
+    blur(maps.clutter, 3, maps.clutter, spare)
+    _find_contrast(k, thermal, work)
+    blur(work.heat, 1, maps.strength, spare)
+    blur(work.power, 1, work.power, spare)
+    _vote(k, visible, thermal, work, maps, lift)
+    for plane in work.sums:
+        spread(plane, work.conductance, work.lines)
+    _decide(k, work, maps)
+    for plane in (maps.polarity, work.sums.votes):
+        spread(plane, work.conductance, work.lines)
+    _conclude(k, work, maps)
     for plane in (maps.polarity, maps.bright_gain, maps.dark_gain, maps.offset):
         mirror(plane)

@@ -41,7 +41,7 @@ def _choose(frame: Frame, rows: Rows, layer: int, x: int, limit: Vector, cut: Ve
 @vector_kernel
 def _fuse_strip(
     frame: Frame,
-    layers: tuple[Plane, Plane, Plane, Plane],
+    layers: tuple[Plane, ...],
     limit: float,
     cut: float,
     visible: Bytes,

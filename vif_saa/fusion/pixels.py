@@ -112,9 +112,11 @@ def write_row(luma: Plane, row: int, visible: Bytes, out: Bytes, y: int) -> None
             store_grey(out, y, x, (clip(fused, 0, 255),))
         else:
             b, g, r = load_bgr(visible, y, 3 * x)
-            shift = fused - _luma(b, g, r)
-            colour = clip(b + shift, 0, 255), clip(g + shift, 0, 255), clip(r + shift, 0, 255)
-            store_bgr(out, y, 3 * x, colour)
+            before = _luma(b, g, r)
+            tint = ramp((1.25 * fused + 8) / (before + 8))  # or a darkened pastel would turn lurid
+            grey = fused - tint * before
+            b, g, r = grey + tint * b, grey + tint * g, grey + tint * r
+            store_bgr(out, y, 3 * x, (clip(b, 0, 255), clip(g, 0, 255), clip(r, 0, 255)))
 
 
 @vector_kernel

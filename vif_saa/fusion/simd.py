@@ -21,7 +21,7 @@ Vector = Any  # in annotations: a value of `VectorType`, which exists only in co
 
 
 def _native_lanes() -> int:
-    features = config.CPU_FEATURES
+    features = vars(config)["CPU_FEATURES"]
     if features is None:
         features = llvmlite.binding.get_host_cpu_features().flatten()
     enabled = features.split(",")
@@ -88,7 +88,11 @@ def _elementwise(function: Function, arity: int, emit: Callable[..., Any]) -> Fu
             builder, [emit(builder, *row) for row in zip(*columns, strict=True)]
         )
 
-    typers = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
+    typers: list[Any] = [
+        lambda a: result(a),
+        lambda a, b: result(a, b),
+        lambda a, b, c: result(a, b, c),
+    ]
     type_callable(function)(lambda context: typers[arity - 1])
     lower_builtin(function, VectorType, *[types.Any] * (arity - 1))(lower)
     if arity == 2:

@@ -18,6 +18,7 @@ from vif_saa.jit import vector_helper, vector_kernel
 TILE = 32  # pixels; a change frees its own tile and the eight around it
 _CHANGE = 10.0  # standard deviations of noise
 _STEP = 2.5  # standard deviations of noise
+_NOISIEST = 4.0  # grey levels; a rougher picture is taken for texture
 _FOLLOW = 0.8
 _MOVING = 0.25  # the share of changed tiles from which the whole frame is free
 
@@ -32,9 +33,10 @@ class History(NamedTuple):
 
 
 def new_history(height: int, width: int) -> History:
-    """Allocate a history in which every tile is free."""
+    """Allocate a history in which every tile is free. The caller replaces the camera planes."""
+    fused = new_plane(height, width)
     steps = np.full((-(-height // TILE) + 2, -(-width // TILE) + 2), np.inf, np.float32)
-    return History(*(new_plane(height, width) for _ in range(3)), steps)
+    return History(fused, fused, fused, steps)
 
 
 @vector_helper
@@ -49,6 +51,7 @@ def find_still(
 ) -> None:
     """Set `history.steps` for this frame. `peaks` is a scratch row."""
     (height, width), steps, changed = visible.shape, history.steps, 0
+    noise = min(noise, _NOISIEST)
     steps[:] = _STEP * noise
     for row in range(steps.shape[0] - 2):
         for y in range(row * TILE, min(row * TILE + TILE, height)):

@@ -8,51 +8,57 @@ Tuning = Any  # a NumPy record: kernels read its fields by name, and take it at 
 
 CONSTANTS = {
     # Thermal objects, from the structure layer
-    "heat_floor": 4.2,  # contrast below this is not added
-    "heat_gain": 1.39,
-    "heat_knee": 0.005,  # the gain falls as 1 / (1 + heat_knee * contrast)
-    "room_use": 0.7,  # and as the result nears black or white
+    "heat_floor": 6.32,  # contrast below this is not added
+    "heat_gain": 1.74,
+    "heat_knee": 0.00202,  # the gain falls as 1 / (1 + heat_knee * contrast)
+    "room_use": 1.24,  # and as the result nears black or white
     "cold_floor": 6.0,
     "cold_gain": 1.0,
-    "day_lift": 0.15,  # share of the thermal background that fills visible shadows
+    "day_lift": 0.105,  # share of the thermal background that fills visible shadows
     "night_lift": 0.45,
     # Their polarity
-    "coarse_weight": 0.27,  # of the gradients 16 pixels apart, beside those 8 apart
-    "energy_floor": 1.6,
-    "chance": 0.31,  # a squared correlation up to this is put down to chance
-    "trust": 1.23,  # and the trust in one above it rises this steeply
-    "peak_gain": 1.53,  # from an object's mean contrast to its peak
-    "peak_limit": 77.0,  # a contrast that is plain in either polarity
-    "trial_gain": 1.28,
-    "backdrop": 1.3,  # takes the object out of the visible brightness, to leave its backdrop
-    "dusk": 100.0,  # objects tend to dark on a brighter backdrop, and to bright on a darker
-    "dusk_vote": 0.45,
-    "lamp_vote": 0.4,  # of a wide pattern that both cameras show
-    "object_slope": 0.34,  # of visible against thermal, from which an object follows the visible
-    "object_vote": 2.15,
-    "cohesion": 0.016,  # conductance within an object, per squared contrast
-    "refill": 0.35,  # the most of an opposing visible contrast that is made up for
+    "coarse_weight": 0.116,  # of the gradients 16 pixels apart, beside those 8 apart
+    "energy_floor": 1.37,
+    "chance": 0.243,  # a squared correlation up to this is put down to chance
+    "trust": 2.68,  # and the trust in one above it rises this steeply
+    "peak_gain": 0.871,  # from an object's mean contrast to its peak
+    "peak_limit": 68.8,  # a contrast that is plain in either polarity
+    "trial_gain": 1.85,
+    "backdrop": 0.392,  # takes the object out of the visible brightness, to leave its backdrop
+    "dusk": 90.0,  # objects tend to dark on a brighter backdrop, and to bright on a darker
+    "dusk_vote": 0.141,
+    "lamp_vote": 0.338,  # of a wide pattern that both cameras show
+    "object_slope": 0.918,  # of visible against thermal, from which an object follows the visible
+    "object_vote": 5.07,
+    "blending": 0.374,  # of that, when the polarities within an object are blended
+    "majority": 2.66,  # the gain falls where they disagree
+    "softness": 0.195,  # edge strength per contrast, below which an object is left out
+    "solidity": 21.2,
+    "cohesion": 0.0257,  # conductance within an object, per squared contrast
+    "cohesion_floor": 10.4,
+    "least_cohesion": 0.228,
+    "refill": 0.61,  # the most of an opposing visible contrast that is made up for
     # Detail, from the sparse codes
-    "detail_floor": 10.3,  # thermal energy that counts as nothing
-    "rival": 1.38,  # thermal detail enters if it has this multiple of the visible energy,
-    "clutter": 5.1,  # or this multiple of the thermal energy around it
-    "standout": 10.3,  # plus this
-    "steepness": 0.94,
-    "detail_gain": 1.68,
-    "detail_refill": 0.96,
-    "takeover": 2.7,  # energy ratio from which thermal detail replaces visible detail
-    "patch_chance": 0.11,
-    "patch_trust": 7.1,
-    "patch_slope": 0.6,
-    "patch_vote": 1.5,
-    "room_vote": 0.28,
-    "large": 0.032,  # one over the object contrast from which patches and points follow the object
+    "detail_floor": 9.34,  # thermal energy that counts as nothing
+    "rival": 1.14,  # thermal detail enters if it has this multiple of the visible energy,
+    "clutter": 13.3,  # or this multiple of the thermal energy around it
+    "standout": 26.6,  # plus this
+    "steepness": 1.41,
+    "detail_gain": 1.7,
+    "detail_refill": 1.46,
+    "takeover": 1.27,  # energy ratio from which thermal detail replaces visible detail
+    "patch_chance": 0.206,
+    "patch_trust": 8.05,
+    "patch_slope": 0.908,
+    "patch_vote": 0.739,
+    "room_vote": 0.416,
+    "large": 0.0293,  # one over the object contrast from which patches and points follow the object
     # Points
     "point_floor": 3.0,  # above the warmest pixel around
-    "point_steepness": 0.25,
-    "point_gain": 1.3,
-    "point_slope": 0.3,
-    "point_room": 0.8,
+    "point_steepness": 0.323,
+    "point_gain": 1.43,
+    "point_slope": 0.638,
+    "point_room": 0.716,
 }
 
 

@@ -60,7 +60,7 @@ class Renderer:
             if not fused_last:
                 self.fuser.reset()
             self._fused_last = True
-            return self.fuser.fuse(visible, infrared)
+            return registered.compose(self.fuser.fuse(visible, infrared))
         if visible is not None:
             return visible.copy()
         assert infrared is not None

@@ -1,0 +1,118 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vif_saa
+from vif_saa.quality.intruders import KINDS, intruders_kept, noise_gain
+from vif_saa.simulation.encounter import LIGHTINGS, Encounter
+
+SHAPE = (160, 208)
+
+
+def new_stream():
+    return vif_saa.Fuser().fuse
+
+
+def disc(radius, y=80, x=100):
+    rows, columns = np.indices(SHAPE)
+    return np.hypot(rows - y, columns - x) <= radius
+
+
+def sky(level, *spots, noise=0.0, seed=0):
+    """A flat picture with (mask, contrast) spots."""
+    picture = level + np.random.default_rng(seed).normal(0, noise, SHAPE)
+    for mask, contrast in spots:
+        picture = picture + mask * contrast
+    return np.clip(np.rint(picture), 0, 255).astype(np.uint8)
+
+
+def rms(change):
+    return np.sqrt(np.mean(np.square(change, dtype=float)))
+
+
+@pytest.fixture(scope="module", params=LIGHTINGS)
+def flight(request):
+    frame = Encounter(7, request.param, (320, 256), intruder=False).frame(2.0)
+    return frame.visible, frame.infrared
+
+
+def test_intruders_of_every_kind_are_kept_in_flight(flight):
+    found = intruders_kept(new_stream, [flight] * 20, seed=1)
+    assert found.kept() >= 0.98
+    assert min(found.kept(kind) for kind in KINDS) >= 0.94
+
+
+@given(
+    level=st.integers(0, 255),
+    radius=st.sampled_from([1, 2, 4, 9, 22]),
+    visible=st.sampled_from([-90, -45, -20, 0, 20, 45, 90]),
+    thermal=st.sampled_from([20, 45, 90]),
+    x=st.sampled_from([0, 101, 207]),
+)
+def test_a_warm_target_is_kept_on_a_sky_of_any_brightness(level, radius, visible, thermal, x):
+    mask = disc(radius, x=x)
+    picture = sky(level, (mask, visible))
+    change = vif_saa.fuse(picture, sky(40, (mask, thermal))).astype(int)
+    change -= vif_saa.fuse(sky(level), sky(40))
+    assert rms(change[mask]) >= 0.5 * max(thermal, rms(picture[mask].astype(int) - level))
+
+
+@pytest.mark.parametrize("radius", [1, 3, 12])
+def test_a_cold_target_over_warm_ground_is_kept(radius):
+    fused = vif_saa.fuse(sky(110), sky(170, (disc(radius), -50)))
+    assert rms(fused[disc(radius)] - 110.0) >= 25
+
+
+@pytest.mark.parametrize("level", [30, 120, 240])
+def test_a_target_has_one_polarity_and_no_halo(level):
+    change = vif_saa.fuse(sky(level), sky(20, (disc(14), 70))) - np.float64(level)
+    assert abs(np.sign(change[disc(12)]).mean()) == 1
+    assert np.abs(change[~disc(19)]).max() <= 2
+
+
+@pytest.mark.parametrize("radius", [1, 2, 3])
+@pytest.mark.parametrize("level", [70, 180])
+def test_two_pixels_of_misregistration_do_not_cancel_a_small_target(radius, level):
+    dark, hot = disc(radius), disc(radius, x=102)
+    fused = vif_saa.fuse(sky(level, (dark, -50)), sky(40, (hot, 50)))
+    assert rms(fused[dark | hot] - np.float64(level)) >= 25
+
+
+def test_a_still_noisy_scene_flickers_less_than_its_cameras(flight):
+    assert noise_gain(new_stream, *flight) <= 1
+
+
+def test_a_very_noisy_thermal_camera_stops_voting():
+    assert rms(vif_saa.fuse(sky(120), sky(120, noise=10)) - 120.0) < 3
+
+
+def test_a_moving_target_shows_at_once_and_leaves_no_trail():
+    fuser = vif_saa.Fuser()
+    for step in range(8):
+        mask = disc(4, x=20 + 20 * step)
+        thermal = sky(40, (mask, 60), noise=2, seed=step)
+        change = fuser.fuse(sky(150, noise=2, seed=step + 50), thermal) - 150.0
+        assert rms(change[mask]) >= 30
+        assert not step or rms(change[disc(4, x=20 * step)]) < 3
+
+
+def test_a_scene_cut_leaves_nothing_behind(flight):
+    fuser, after = vif_saa.Fuser(), [np.flipud(image) for image in flight]
+    fuser.fuse(*flight)
+    np.testing.assert_array_equal(fuser.fuse(*after), vif_saa.fuse(*after))
+
+
+def test_smoke_gives_way_to_the_thermal_picture(scene):
+    smoke = np.full_like(scene[1], 170)
+    fused, thermal = (
+        cv2.Sobel(i, cv2.CV_32F, 1, 0) for i in (vif_saa.fuse(smoke, scene[1]), scene[1])
+    )
+    edges = np.abs(thermal) > 40
+    assert np.mean(np.abs(fused[edges]) > 0.5 * np.abs(thermal[edges])) > 0.9
+
+
+def test_a_blank_thermal_camera_leaves_the_day_alone(scene):
+    fused = vif_saa.fuse(scene[0], np.full_like(scene[1], 60))
+    assert np.abs(fused.astype(int) - scene[0]).max() <= 1
