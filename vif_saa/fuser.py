@@ -14,7 +14,7 @@ from vif_saa.fusion.engine import STAGES, Engine
 from vif_saa.fusion.inputs import image_array
 from vif_saa.fusion.team import Team
 from vif_saa.limits import MIN_SIDE
-from vif_saa.settings.fusion import FusionSettings
+from vif_saa.settings.fusion import METHODS, FusionSettings
 
 Layers = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -37,9 +37,9 @@ class Fuser:
         self._lock = threading.Lock()  # the kernels share buffers and run without the GIL
 
     def _checked(self, settings: FusionSettings) -> FusionSettings:
-        if settings.method != "paper" and not self._dictionary.starts_flat:
+        if settings.method != "paper" and self._dictionary.frame is None:
             raise InputError(
-                "the dictionary is not a separable 4x4 tight frame with a flat filter; use it with "
+                "the dictionary is not of the form that the fast kernels need; use it offline with "
                 "method paper, or learn one with learn-dictionary"
             )
         return settings
@@ -61,12 +61,10 @@ class Fuser:
 
     def warm_up(self) -> None:
         """Compile or load the kernels of every method, so that no later frame waits for them."""
-        if self._dictionary.factors is not None:
+        if self._dictionary.frame is not None:
             blank = np.zeros((MIN_SIDE, MIN_SIDE), np.uint8)
             engine = Engine(blank.shape, self._dictionary, Team(1))
-            for method in (
-                ("default", "default", "paper") if self._dictionary.starts_flat else ("paper",)
-            ):
+            for method in sorted(METHODS * 2):  # a first and a following frame each
                 engine.fuse(blank, blank, FusionSettings(method, lam=0.01))
 
     def fuse(self, visible: NDArray, infrared: NDArray) -> NDArray[np.uint8]:

@@ -4,10 +4,10 @@ import pytest
 
 import vif_saa
 from vif_saa.cli.main import main
-from vif_saa.fusion.dictionary import dct_basis, load_dictionary, outer_filters
+from vif_saa.fusion.dictionary import frame_filters, load_dictionary
 from vif_saa.fusion.learning import l1_norm, texture_patches
 
-DCT = outer_filters(dct_basis(), dct_basis())
+DCT = frame_filters()
 
 
 def test_shipped_dictionary_is_sparser_than_the_dct_on_unseen_images(data):
@@ -31,7 +31,7 @@ def test_learning_finds_the_blocks_that_images_are_made_of(tmp_path, capsys):
     assert main(command) == 0
     learned = load_dictionary(tmp_path / "mine.npz")
     unseen = texture_patches(images[5:], 1, rng)
-    assert learned.factors is not None
+    assert learned.frame is not None
     assert l1_norm(learned.filters, unseen, 0.001) < l1_norm(DCT, unseen, 0.001)
     assert main(command) == 2
     assert "--overwrite" in capsys.readouterr().err

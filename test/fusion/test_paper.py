@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
+from scipy.fft import dct
 
 import vif_saa
 from vif_saa.evaluation.reference import reference_fuse
-from vif_saa.fusion.dictionary import dct_basis, load_dictionary, outer_filters
+from vif_saa.fusion.dictionary import load_dictionary
 from vif_saa.settings.fusion import FusionSettings
 
 cbpdn = pytest.importorskip("sporco.admm.cbpdn")
-DCT = outer_filters(dct_basis(), dct_basis())
+BASIS = dct(np.eye(4), norm="ortho", axis=0)
+DCT = np.kron(BASIS, BASIS).reshape(16, 4, 4)
 
 
 @pytest.mark.parametrize("lam", [0.0001, 0.001, 0.05, 0.9])
@@ -25,6 +27,7 @@ def test_sparse_code_matches_sporco(scene, lam):
 @pytest.mark.parametrize("values", [{}, {"lam": 0.05}, {"mu": 0.03, "sigma": 1.0}])
 def test_fast_route_is_within_41_db_of_the_reference(grey_pair, psnr, values):
     visible, infrared = grey_pair
+    assert load_dictionary(DCT).frame is not None
     expected = reference_fuse(visible / 255, infrared / 255, DCT, FusionSettings(**values))
     fused = vif_saa.fuse(visible, infrared, "paper", dictionary=DCT, **values)
     assert psnr(fused[4:-4, 4:-4] / 255, expected[4:-4, 4:-4].clip(0, 1)) > 41

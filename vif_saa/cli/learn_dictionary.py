@@ -11,8 +11,8 @@ from vif_saa.cameras.gain import ThermalGain
 from vif_saa.cli.flags import add_settings, given_settings
 from vif_saa.errors import InputError
 from vif_saa.evaluation.media import check_output, list_images, new_file, read_image
-from vif_saa.fusion.dictionary import dct_basis, outer_filters, save_dictionary
-from vif_saa.fusion.learning import STARTS, STEPS, l1_norm, learn_filters, texture_patches
+from vif_saa.fusion.dictionary import frame_filters, save_dictionary
+from vif_saa.fusion.learning import STEPS, l1_norm, learn_filters, texture_patches
 from vif_saa.settings.fusion import FusionSettings
 
 _HELD_OUT = 5  # one image in this many is kept for the comparison
@@ -39,12 +39,12 @@ def run(args: argparse.Namespace) -> int:
     unseen = files[_HELD_OUT - 1 :: _HELD_OUT]
     rng = np.random.default_rng(0)
     patches = _patches([file for file in files if file not in unseen], rng)
-    with tqdm(desc="learning", total=STARTS * STEPS, disable=None, leave=False) as progress:
-        filters = learn_filters(patches, lam, rng, progress.update)
+    with tqdm(desc="learning", total=STEPS, disable=None, leave=False) as progress:
+        filters = learn_filters(patches, lam, progress.update)
     check = _patches(unseen, rng) if unseen else patches
     with new_file(args.output, args.overwrite) as scratch, scratch.open("wb") as file:
         save_dictionary(file, filters)
-    dct = l1_norm(outer_filters(dct_basis(), dct_basis()), check, lam)
+    dct = l1_norm(frame_filters(), check, lam)
     where = f"{len(unseen)} held-out images" if unseen else "the training images"
     print(f"Wrote {len(filters)} filters to {args.output}")
     if dct:

@@ -12,7 +12,7 @@ import numpy as np
 from vif_saa.evaluation.media import as_bgr
 from vif_saa.evaluation.reference import reference_fuse
 from vif_saa.fuser import Fuser
-from vif_saa.fusion.dictionary import dct_basis, outer_filters
+from vif_saa.fusion.dictionary import frame_filters
 from vif_saa.settings.fusion import FusionSettings
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -72,5 +72,5 @@ def reference_time(pair: Pair) -> float:
     """Return the seconds that the paper's method takes on SciPy and SPORCO, for one frame."""
     start = time.perf_counter()
     visible, infrared = cv2.cvtColor(pair[0], cv2.COLOR_BGR2GRAY) / 255, pair[1] / 255
-    reference_fuse(visible, infrared, outer_filters(dct_basis(), dct_basis()), FusionSettings())
+    reference_fuse(visible, infrared, frame_filters(), FusionSettings())
     return time.perf_counter() - start

@@ -14,7 +14,7 @@ def admm_code(filters: NDArray, layer: NDArray, lam: float, tolerance: float = 1
         from sporco.admm.cbpdn import ConvElasticNet
     except ImportError as error:
         raise InputError(
-            "a dictionary that is not a separable 4x4 tight frame needs SPORCO; install "
+            "a dictionary that is not of the fast form needs SPORCO; install "
             "vif_saa[study], or use a dictionary from learn-dictionary"
         ) from error
     options = ConvElasticNet.Options({"MaxMainIter": 500, "RelStopTol": tolerance})

@@ -1,7 +1,7 @@
 """Filters on planes of cells. A cell is the mean of 4x4 pixels; borders are mirrored."""
 
 from vif_saa.fusion.lines import CUT, Lines, eliminate_columns, solve_rows, substitute
-from vif_saa.fusion.memory import Plane, load, load_wide, store
+from vif_saa.fusion.memory import Plane, load, load_wide, peek, poke, store
 from vif_saa.fusion.pixels import BORDER, mirror_ends, mirror_row, reflect
 from vif_saa.fusion.simd import (
     LANES,
@@ -39,18 +39,19 @@ def to_cells(plane: Plane, cells: Plane) -> None:
 
 
 @vector_helper
-def start_row(cells: Plane, y: int, rows: Plane, index: int) -> None:
-    """Interpolate `cells` for the patches whose top is pixel row `y`, into `rows[index]`."""
+def start_row(cells: Plane, y: int, scratch: Plane, index: int) -> None:
+    """Interpolate `cells` for the patches whose top is pixel row `y`, into `scratch[index]`."""
     above, share = y // CELL, y % CELL / CELL
     for x in range(-LANES, cells.shape[1] + 1, LANES):
         upper = load(cells, above, x)
-        store(rows, index, x, upper + share * (load(cells, above + 1, x) - upper))
+        poke(scratch, index, x, upper + share * (load(cells, above + 1, x) - upper))
 
 
 @vector_helper
-def at_patches(rows: Plane, index: int, x: int) -> Vector:
+def at_patches(scratch: Plane, index: int, x: int) -> Vector:
     """Finish `start_row` for the patches whose left edges are the pixels from `x` on."""
-    left, right = stretch(load(rows, index, x >> 2)), stretch(load(rows, index, (x >> 2) + 1))
+    left = stretch(peek(scratch, index, x >> 2))
+    right = stretch(peek(scratch, index, (x >> 2) + 1))
     return left + (lane_numbers() * (1 / CELL) - stretch(lane_numbers())) * (right - left)
 
 
@@ -117,6 +118,4 @@ def spread(cells: Plane, conductance: Plane, work: Lines) -> None:
         solve_rows(cells, top, 1.0, work)
         for y in range(top, bottom):
             eliminate_columns(y, 1.0, work)
-    for y in range(height - 1, -1, -1):
-        for x in range(0, width, LANES):
-            store(cells, y, x, substitute(y, x, work))
+    substitute(0, height, height, 0.0, cells, work)

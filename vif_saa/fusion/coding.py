@@ -18,10 +18,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from vif_saa.fusion.admm import admm_code
-from vif_saa.fusion.dictionary import Source, load_dictionary
-from vif_saa.fusion.frame_kernels import FILTERS, Frame, clipped_part, new_rows
+from vif_saa.fusion.dictionary import Frame, Source, load_dictionary
+from vif_saa.fusion.frame_kernels import FILTERS, SCRATCH_ROWS, clipped_part
 from vif_saa.fusion.inputs import unit_image
-from vif_saa.fusion.memory import Plane, new_plane, with_margin
+from vif_saa.fusion.memory import Plane, new_plane, new_scratch, with_margin
 from vif_saa.fusion.pixels import BORDER
 from vif_saa.settings.fusion import FusionSettings
 
@@ -44,7 +44,7 @@ class Refiner:
 
     def __init__(self, frame: Frame, height: int, width: int) -> None:
         self._frame = frame
-        self._rows = new_rows(width)
+        self._scratch = new_scratch(SCRATCH_ROWS, width)
         self._layer, self._last, self._next = (new_plane(height, width) for _ in range(3))
 
     def refine(
@@ -57,7 +57,7 @@ class Refiner:
         self._layer[:] = last[:] = u
         for step in range(steps):
             extend(u)
-            clipped_part(self._frame, u, white * threshold(lam), current, self._rows)
+            clipped_part(self._frame, u, white * threshold(lam), current, self._scratch)
             current *= 1 - 1 / condition
             current += self._layer
             np.subtract(current, last, out=u)
@@ -80,11 +80,11 @@ def sparse_code(
     """
     lam = FusionSettings(lam=lam).lam
     layer, chosen = unit_image("the layer", texture), load_dictionary(dictionary)
-    if chosen.factors is None:
+    if chosen.frame is None:
         return admm_code(chosen.filters, layer, lam)
     u = new_plane(*layer.shape)
     u[:] = layer
-    Refiner(Frame(*chosen.factors), *u.shape).refine(u, lam, 1, steps_for(lam, 1e-6), _wrap)
+    Refiner(chosen.frame, *u.shape).refine(u, lam, 1, steps_for(lam, 1e-6), _wrap)
     patches = sliding_window_view(with_margin(u, BORDER)[BORDER:, BORDER:], (4, 4))
     x = np.tensordot(chosen.filters.astype(np.float32), patches, ((1, 2), (2, 3)))
     x -= np.clip(x, -threshold(lam), threshold(lam))

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from vif_saa.fusion.cells import cell_count
 from vif_saa.fusion.coding import threshold
 from vif_saa.fusion.contrast_kernels import Sources, fuse_strip
 from vif_saa.fusion.dictionary import Dictionary
-from vif_saa.fusion.frame_kernels import Frame, new_rows
-from vif_saa.fusion.memory import new_plane
+from vif_saa.fusion.frame_kernels import SCRATCH_ROWS
+from vif_saa.fusion.memory import new_scratch
 from vif_saa.fusion.noise import RUNS, noise_and_brightness
 from vif_saa.fusion.objects import allocate, look, survey
 from vif_saa.fusion.pixels import Bytes
@@ -24,15 +23,12 @@ class ContrastRule:
     """The rule and its memory, for one image size."""
 
     def __init__(self, dictionary: Dictionary, cameras: list[Decomposition], team: Team) -> None:
-        assert dictionary.factors
+        assert dictionary.frame
         height, width = cameras[0].image.shape
         self.tuning = tuning()
-        self._frame, self._cameras, self._team = Frame(*dictionary.factors), cameras, team
+        self._frame, self._cameras, self._team = dictionary.frame, cameras, team
         self._views, self._work, self._maps = allocate(height, width)
-        self._rows = [
-            (new_rows(width), new_plane(len(self._maps), cell_count(width)))
-            for _ in range(team.size)
-        ]
+        self._scratch = [new_scratch(SCRATCH_ROWS, width) for _ in range(team.size)]
         self._roughness = np.empty((len(cameras), RUNS), np.float32)
         self._levels = [(0.0, 0.0)] * len(cameras)
         self._history = new_history(height, width)
@@ -54,7 +50,7 @@ class ContrastRule:
         history = self._history._replace(visible=first.last_image, thermal=second.last_image)
         if follows:
             noise = max(visible_noise, thermal_noise)
-            find_still(history, first.image, second.image, noise, self._rows[0][0].sums)
+            find_still(history, first.image, second.image, noise, self._scratch[0])
         else:
             history.steps.fill(np.inf)
 
@@ -64,7 +60,7 @@ class ContrastRule:
         sources = Sources(first.image, second.image, second.structure, *floors)
 
         def job(index: int) -> None:
-            strip, rows = self._team.strip(index, len(out)), self._rows[index]
-            fuse_strip(k, self._frame, sources, self._maps, history, visible, out, strip, *rows)
+            strip, scratch = self._team.strip(index, len(out)), self._scratch[index]
+            fuse_strip(k, self._frame, sources, self._maps, history, visible, out, strip, scratch)
 
         self._team.run(job, self._team.size)

@@ -17,7 +17,9 @@ FORMAT_VERSION = 1
 SIZE = 4  # of the filters on the fast route
 MAX_FILTERS, MAX_SIZE = 256, 16
 
-Matrix = tuple[tuple[np.float32, ...], ...]  # as the kernels take it
+Turn = tuple[np.float32, np.float32]  # the cosine and sine of a basis's angle, times the root of 2
+Frame = tuple[Turn, Turn]  # down the columns, and along the rows
+DCT_ANGLE = np.pi / 8
 Source = str | os.PathLike[str] | NDArray | None
 
 
@@ -25,46 +27,39 @@ Source = str | os.PathLike[str] | NDArray | None
 class Dictionary:
     """Unit-norm filters, (filters, k, k).
 
-    `factors` is set when they are all the outer products of the rows of two orthonormal 4x4
-    matrices, down the columns and along the rows. They then form a tight frame.
+    `frame` is set when they are the outer products of two `symmetric_basis` matrices, in any order
+    and with any signs. They then form a tight frame, and the fast kernels can use them.
     """
 
     filters: NDArray[np.float64]
-    factors: tuple[Matrix, Matrix] | None
-
-    @property
-    def starts_flat(self) -> bool:
-        """Whether it has `factors`, and their first filter alone carries brightness."""
-        return bool(self.factors and np.allclose([f[0] for f in self.factors], 0.5, atol=1e-4))
+    frame: Frame | None
 
 
-def outer_filters(down: NDArray, along: NDArray) -> NDArray[np.float64]:
-    """Return the separable filters that two bases span."""
-    return np.einsum("ai,bj->abij", down, along).reshape(-1, len(down), len(along))
+def symmetric_basis(angle: float) -> NDArray[np.float64]:
+    """Return the orthonormal 4x4 basis with a flat row whose rows are all even or odd."""
+    cos, sin = np.sqrt(2) * np.cos(angle), np.sqrt(2) * np.sin(angle)
+    return (
+        np.array([[1, 1, 1, 1], [cos, sin, -sin, -cos], [1, -1, -1, 1], [sin, -cos, cos, -sin]]) / 2
+    )
 
 
-def dct_basis() -> NDArray[np.float64]:
-    """Return the orthonormal DCT-II of length `SIZE`, one frequency a row."""
-    basis = np.cos(np.pi / SIZE * np.outer(np.arange(SIZE), np.arange(SIZE) + 0.5))
-    return basis / np.linalg.norm(basis, axis=1, keepdims=True)
+def frame_filters(down: float = DCT_ANGLE, along: float = DCT_ANGLE) -> NDArray[np.float64]:
+    """Return the 16 separable filters of two angles. The defaults give the DCT."""
+    return np.kron(symmetric_basis(down), symmetric_basis(along)).reshape(-1, SIZE, SIZE)
 
 
-def _factors(filters: NDArray) -> tuple[Matrix, Matrix] | None:
+def _frame(filters: NDArray) -> Frame | None:
     if filters.shape != (SIZE * SIZE, SIZE, SIZE):
         return None
-    left, _, right = np.linalg.svd(filters)
-    bases = []
-    for vectors in (left[:, :, 0], right[:, 0]):
-        first_alike = (np.abs(vectors @ vectors.T) > 0.5).argmax(axis=1)
-        basis = vectors[np.unique(first_alike)]
-        if basis.shape != (SIZE, SIZE) or not np.allclose(basis @ basis.T, np.eye(SIZE), atol=1e-4):
-            return None
-        basis = basis[np.argsort(-np.abs(basis.sum(axis=1)), kind="stable")]
-        bases.append(basis * np.copysign(1, basis[0].sum()))
-    likeness = np.abs(np.einsum("mij,nij->mn", outer_filters(*bases), filters))
-    if not np.allclose(likeness.max(axis=1), 1, atol=1e-6):
+    angles = []
+    for profiles in (filters.sum(axis=2), filters.sum(axis=1)):  # of the filters flat the other way
+        far, near = (profiles - profiles[:, ::-1])[:, :2].T
+        odd = np.hypot(far, near).argmax()
+        angles.append(np.arctan2(near[odd], far[odd]) % (np.pi / 2))
+    likeness = np.abs(np.einsum("mij,nij->mn", frame_filters(*angles), filters))
+    if not np.allclose(likeness.max(axis=1), 1, rtol=0, atol=1e-6):
         return None
-    down, along = (tuple(map(tuple, basis.astype(np.float32))) for basis in bases)
+    down, along = ((np.float32(2**0.5 * np.cos(a)), np.float32(2**0.5 * np.sin(a))) for a in angles)
     return down, along
 
 
@@ -79,7 +74,7 @@ def _from_filters(name: str, filters: NDArray) -> Dictionary:
     norms = np.linalg.norm(filters.astype(np.float64), axis=(1, 2), keepdims=True)
     if not (np.isfinite(norms).all() and norms.all()):
         raise InputError(f"{name} has a filter that is all zero or not finite; remove it")
-    return Dictionary(filters / norms, _factors(filters / norms))
+    return Dictionary(filters / norms, _frame(filters / norms))
 
 
 def _from_file(path: Path) -> Dictionary:

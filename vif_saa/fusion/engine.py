@@ -43,7 +43,7 @@ class Engine:
     def rule(self, method: str) -> Rule:
         """Return the rule of a method, allocating its memory on first use."""
         if method not in self._rules:
-            paper = PaperRule if self._dictionary.factors else OfflinePaperRule
+            paper = PaperRule if self._dictionary.frame else OfflinePaperRule
             kind = paper if method == "paper" else ContrastRule
             self._rules[method] = kind(self._dictionary, self.cameras, self._team)
         return self._rules[method]

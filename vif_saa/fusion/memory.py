@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from vif_saa.fusion.simd import LANES, REGISTER, VectorType, primitive, shuffle, unpack
+from vif_saa.limits import MAX_SIDE
 
 Plane = NDArray[np.float32]
 
@@ -23,9 +24,18 @@ MARGIN_ROWS = 16  # a band of LANES rows may start on the last row
 MARGIN = 48  # either side; a row's right margin adjoins the next row's left one
 
 
+def _pitch(width: int) -> int:
+    return -(-width // 64) * 64 + 2 * MARGIN + 16  # an odd number of lines spreads cache sets
+
+
+def new_scratch(rows: int, width: int) -> Plane:
+    """Return a plane for `peek` and `poke`. Its pitch is fixed, so they need no address registers."""
+    return new_plane(rows, MAX_SIDE)[:, :width]
+
+
 def new_plane(height: int, width: int) -> Plane:
     """Return a zeroed plane whose rows start on cache lines."""
-    pitch = -(-width // 64) * 64 + 2 * MARGIN + 16  # an odd number of lines spreads cache sets
+    pitch = _pitch(width)
     rows = max(height, 2) + 2 * MARGIN_ROWS
     memory = np.zeros(rows * pitch + 16, np.float32)
     start = -memory.ctypes.data % 64 // 4
@@ -41,10 +51,16 @@ def with_margin(plane: Plane, margin: int) -> Plane:
     return np.ndarray(shape, np.float32, flat, offset, plane.strides)
 
 
-def _pointers(context: Any, builder: Any, signature: Any, values: Any) -> Callable[..., Any]:
+def _pointers(
+    context: Any, builder: Any, signature: Any, values: Any, fixed: bool = False
+) -> Callable[..., Any]:
     """For arguments that start (array, y, x): a maker of pointers to (y + down, x + right)."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
-    pitch = builder.extract_value(array.strides, 0)
+    pitch = (
+        context.get_constant(types.intp, 4 * _pitch(MAX_SIDE))
+        if fixed
+        else builder.extract_value(array.strides, 0)
+    )
     size = signature.args[0].dtype.bitwidth // 8
     y, x = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
     start = builder.bitcast(array.data, ir.IntType(8).as_pointer())
@@ -57,13 +73,15 @@ def _pointers(context: Any, builder: Any, signature: Any, values: Any) -> Callab
     return pointer
 
 
-def _access(places: list[tuple[int, int]]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _access(
+    places: list[tuple[int, int]], fixed: bool = False
+) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Make `load(plane, y, x)` and `store(plane, y, x, vector)` for registers at these offsets."""
     kind = VectorType(len(places))
 
     def load(typing: Any, plane: Any, y: Any, x: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            pointer = _pointers(context, builder, signature, values)
+            pointer = _pointers(context, builder, signature, values, fixed)
             registers = [builder.load(pointer(REGISTER, *place), align=4) for place in places]
             return cgutils.pack_array(builder, registers)
 
@@ -71,7 +89,7 @@ def _access(places: list[tuple[int, int]]) -> tuple[Callable[..., Any], Callable
 
     def store(typing: Any, plane: Any, y: Any, x: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            pointer = _pointers(context, builder, signature, values)
+            pointer = _pointers(context, builder, signature, values, fixed)
             registers = unpack(builder, values[3]) * (kind.count // vector.count)
             for place, register in zip(places, registers, strict=True):
                 builder.store(register, pointer(REGISTER, *place), align=4)
@@ -83,8 +101,10 @@ def _access(places: list[tuple[int, int]]) -> tuple[Callable[..., Any], Callable
 
 load, store = _access([(0, 0)])
 load_wide, store_wide = _access([(0, i * LANES) for i in range(4)])
-load_rows, store_rows = _access([(i, 0) for i in range(4)])
+load_rows, _ = _access([(i, 0) for i in range(4)])
 load_tile, store_tile = _access([(i, 0) for i in range(LANES)])
+peek, poke = _access([(0, 0)], fixed=True)
+peek_rows, poke_rows = _access([(i, 0) for i in range(4)], fixed=True)
 
 
 @primitive

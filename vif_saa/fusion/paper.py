@@ -4,22 +4,20 @@ import numpy as np
 
 from vif_saa.fusion.admm import admm_fuse
 from vif_saa.fusion.coding import Refiner, steps_for, threshold
-from vif_saa.fusion.dictionary import Dictionary
+from vif_saa.fusion.dictionary import Dictionary, Frame
 from vif_saa.fusion.frame_kernels import (
-    Frame,
-    Rows,
+    SCRATCH_ROWS,
     analyse,
-    new_rows,
     nothing_carried,
     shrink,
     start_analysis,
     synthesise,
     total,
 )
-from vif_saa.fusion.memory import Plane, load_rows, new_plane
+from vif_saa.fusion.memory import Plane, new_plane, new_scratch
 from vif_saa.fusion.pixels import BORDER, Bytes, mirror, subtract, write_image, write_row
 from vif_saa.fusion.rtv import Decomposition
-from vif_saa.fusion.simd import LANES, Vector, maximum, splat, where
+from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, splat, where
 from vif_saa.fusion.team import Team
 from vif_saa.jit import vector_helper, vector_kernel
 
@@ -30,9 +28,9 @@ _TOLERANCE = 0.001  # of u, above that
 
 
 @vector_helper
-def _choose(frame: Frame, rows: Rows, layer: int, x: int, limit: Vector, cut: Vector) -> Vector:
+def _choose(frame: Frame, scratch: Plane, layer: int, x: int, limit: Vector, cut: Vector) -> Vector:
     """Equation 11 for layers `layer` (visible) and `layer + 1`. A tie goes to visible."""
-    visible, infrared = analyse(frame, rows, layer, x), analyse(frame, rows, layer + 1, x)
+    visible, infrared = analyse(frame, scratch, layer, x), analyse(frame, scratch, layer + 1, x)
     # max(|z|, t) is the magnitude of the code plus t, the same for both cameras.
     thermal = total(maximum(abs(infrared), limit)) > total(maximum(abs(visible), limit))
     return shrink(where(thermal, infrared, visible), cut)
@@ -47,31 +45,31 @@ def _fuse_strip(
     visible: Bytes,
     out: Bytes,
     strip: tuple[int, int],
-    rows: Rows,
+    scratch: Plane,
 ) -> None:
     """Equations 10 to 13. Dividing by M in place of c + M undoes the elastic net's shrinkage."""
+    align_stack()
     width = layers[0].shape[1]
     for y in range(strip[0] - BORDER, strip[1]):
         for index, layer in enumerate(layers):
-            for x in range(-LANES, width + BORDER, LANES):
-                start_analysis(frame, load_rows(layer, y, x), rows, index, x)
+            start_analysis(frame, layer, y, scratch, index)
         carried = nothing_carried()
         for x in range(-LANES, width, LANES):
-            structure = _choose(frame, rows, 0, x, splat(limit), splat(cut))
-            texture = _choose(frame, rows, 2, x, splat(limit), splat(cut))
-            carried = synthesise(frame, structure + texture, carried, rows, x)
+            structure = _choose(frame, scratch, 0, x, splat(limit), splat(cut))
+            texture = _choose(frame, scratch, 2, x, splat(limit), splat(cut))
+            carried = synthesise(frame, structure + texture, carried, scratch, x)
         if y >= strip[0]:
-            write_row(rows.sums, 0, visible, out, y)
+            write_row(scratch, 0, visible, out, y)
 
 
 class PaperRule:
     """The rule on the fast route, for one image size."""
 
     def __init__(self, dictionary: Dictionary, cameras: list[Decomposition], team: Team) -> None:
-        assert dictionary.factors
+        assert dictionary.frame
         height, width = cameras[0].image.shape
-        self._frame, self._cameras, self._team = Frame(*dictionary.factors), cameras, team
-        self._rows = [new_rows(width) for _ in range(team.size)]
+        self._frame, self._cameras, self._team = dictionary.frame, cameras, team
+        self._scratch = [new_scratch(SCRATCH_ROWS, width) for _ in range(team.size)]
         self._refiners = [Refiner(self._frame, height, width) for _ in cameras]
         self._refined = [new_plane(height, width) for _ in cameras]
         self._structures = [camera.structure for camera in cameras]
@@ -96,7 +94,7 @@ class PaperRule:
 
         def job(index: int) -> None:
             strip = self._team.strip(index, len(out))
-            _fuse_strip(self._frame, layers, limit, cut, visible, out, strip, self._rows[index])
+            _fuse_strip(self._frame, layers, limit, cut, visible, out, strip, self._scratch[index])
 
         self._team.run(job, self._team.size)
 

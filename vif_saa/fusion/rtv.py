@@ -14,9 +14,10 @@ from vif_saa.fusion.inputs import unit_image
 from vif_saa.fusion.lines import new_lines
 from vif_saa.fusion.memory import Plane, new_plane, with_margin
 from vif_saa.fusion.pixels import BORDER, Bytes, mirror, read_luma
-from vif_saa.fusion.rtv_kernels import SCRATCH_ROWS, Links, sweep
+from vif_saa.fusion.rtv_kernels import SCRATCH_ROWS, STRIDE, Links, sweep
 from vif_saa.settings.fusion import FusionSettings
 
+_LOOKAHEAD = 16  # rows; more than a direct estimate's Gaussian reaches
 _DEFAULTS = FusionSettings()
 
 
@@ -70,7 +71,7 @@ class Decomposition:
         self.structure = new_plane(height, width)
         self._guide = new_plane(height, width)  # untouched, so not resident, without shifts
         self._scratch = new_plane(SCRATCH_ROWS, width)
-        self._lines = new_lines(height, width)
+        self._whole, self._ring = new_lines(height, width), new_lines(STRIDE + _LOOKAHEAD, width)
 
     def read(self, image: Bytes) -> None:
         """Take the next frame."""
@@ -87,8 +88,8 @@ class Decomposition:
                 for plane in (guide, self.structure):
                     np.copyto(with_margin(plane, BORDER), with_margin(latest, BORDER))
             for shift in step.shifts:
-                links = _links(step, mu, sigma)
-                sweep(self.image, guide, links, shift, self.structure, self._scratch, self._lines)
+                links, lines = _links(step, mu, sigma), self._whole if shift else self._ring
+                sweep(self.image, guide, links, shift, self.structure, self._scratch, lines)
             latest = self.structure
 
     def layers(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

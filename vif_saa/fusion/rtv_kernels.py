@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from vif_saa.fusion.lines import CUT, Lines, eliminate_columns, solve_rows, substitute
 from vif_saa.fusion.memory import WIDE, Plane, load, load_wide, store, store_wide
-from vif_saa.fusion.pixels import BORDER, mirror_ends, mirror_row, reflect
+from vif_saa.fusion.pixels import mirror_ends, mirror_row, reflect
 from vif_saa.fusion.simd import LANES, maximum, splat, sqrt
 from vif_saa.jit import vector_helper, vector_kernel
 
 # Of the scratch plane: G * S for an even and an odd row, G down the columns only, and the flux
 # into the next row.
 SCRATCH_ROWS = 4
+STRIDE = 16  # rows between backward passes, when `Lines` keeps fewer rows than the image has
 
 
 class Links(NamedTuple):
@@ -32,11 +33,13 @@ class Links(NamedTuple):
 @vector_helper
 def _blur_row(guide: Plane, y: int, taps: NDArray, blurred: Plane) -> None:
     height, width = guide.shape
-    centre = reflect(y, height)
+    centre, inside = reflect(y, height), len(taps) <= y < height - len(taps)
     for x in range(0, width, WIDE):
         total = taps[0] * load_wide(guide, centre, x)
         for i in range(1, len(taps)):
-            above, below = reflect(y - i, height), reflect(y + i, height)
+            above, below = (
+                (y - i, y + i) if inside else (reflect(y - i, height), reflect(y + i, height))
+            )
             total += taps[i] * (load_wide(guide, above, x) + load_wide(guide, below, x))
         store_wide(blurred, 2, x, total)
     mirror_row(blurred, 2, len(taps))
@@ -87,9 +90,12 @@ def sweep(
 
     With `shift` 0, `out = (1 + L_y)^-1 (1 + L_x)^-1 I`: a direct estimate, and `out` may be the
     guide. Otherwise `out` takes one Peaceman-Rachford step with that shift.
+
+    With a ring of rows in `work`, the result follows the input down the image and stays in cache.
     """
     height, width = image.shape
     diagonal = shift + 0.5 if shift else 1.0
+    kept, done = work.c.shape[0], 0
     _blur_row(guide, 0, links.taps, scratch)
     for top in range(0, height, LANES):
         bottom = min(top + LANES, height)
@@ -101,9 +107,8 @@ def sweep(
         solve_rows(work.band if shift else image, 0 if shift else top, diagonal, work)
         for y in range(top, bottom):
             eliminate_columns(y, diagonal, work)
-    for y in range(height - 1, -1, -1):
-        for x in range(0, width, LANES):
-            solution = substitute(y, x, work)
-            store(out, y, x, load(out, y, x) + 2 * shift * solution if shift else solution)
-        mirror_row(out, y, BORDER)
+        if bottom == height or (kept < height and bottom % STRIDE == 0):
+            stop = height if bottom == height else bottom - (kept - STRIDE)
+            substitute(done, stop, bottom, 2 * shift, out, work)
+            done = max(stop, 0)
     mirror_ends(out)

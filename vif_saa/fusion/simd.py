@@ -223,3 +223,28 @@ def lane_numbers(typing: Any) -> Any:
         return cgutils.pack_array(builder, [ir.Constant(REGISTER, list(map(float, range(LANES))))])
 
     return VectorType(1)(), emit
+
+
+@primitive
+def align_stack(typing: Any) -> Any:
+    """Call this in a kernel that spills registers, or each spill straddles two cache lines."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.function.attributes.add("nounwind")  # llvmlite prints no empty set
+        builder.function.attributes.alignstack = 4 * LANES
+
+    return types.void(), emit
+
+
+@primitive
+def any_lane(typing: Any, condition: Any) -> Any:
+    """Whether a comparison of one register holds anywhere."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        holds = builder.fcmp_ordered(
+            "!=", unpack(builder, values[0])[0], ir.Constant(REGISTER, None)
+        )
+        bits = builder.bitcast(holds, ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(condition), emit

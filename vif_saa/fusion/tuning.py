@@ -9,9 +9,8 @@ Tuning = Any  # a NumPy record: kernels read its fields by name, and take it at 
 CONSTANTS = {
     # Thermal objects, from the structure layer
     "heat_floor": 6.32,  # contrast below this is not added
-    "heat_gain": 1.74,
-    "heat_knee": 0.00202,  # the gain falls as 1 / (1 + heat_knee * contrast)
-    "room_use": 1.24,  # and as the result nears black or white
+    "heat_gain": 1.65,
+    "room_share": 0.75,  # the most of the way to black or white that an object may go
     "cold_floor": 6.0,
     "cold_gain": 1.0,
     "day_lift": 0.105,  # share of the thermal background that fills visible shadows
@@ -39,10 +38,11 @@ CONSTANTS = {
     "least_cohesion": 0.228,
     "refill": 0.61,  # the most of an opposing visible contrast that is made up for
     # Detail, from the sparse codes
-    "detail_floor": 9.34,  # thermal energy that counts as nothing
+    "onset": 0.12,
+    "detail_floor": 6.0,  # thermal energy that counts as nothing
     "rival": 1.14,  # thermal detail enters if it has this multiple of the visible energy,
     "clutter": 13.3,  # or this multiple of the thermal energy around it
-    "standout": 26.6,  # plus this
+    "standout": 35.0,  # plus this
     "steepness": 1.41,
     "detail_gain": 1.7,
     "detail_refill": 1.46,
