@@ -116,6 +116,5 @@ def spread(cells: Plane, conductance: Plane, work: Lines) -> None:
                 store(work.down, y - top, x, 1 / below if y < height - 1 else splat(CUT))
             store(work.across, y - top, width - 1, splat(CUT))
         solve_rows(cells, top, 1.0, work)
-        for y in range(top, bottom):
-            eliminate_columns(y, 1.0, work)
+        eliminate_columns(top, bottom, 1.0, work)
     substitute(0, height, height, 0.0, cells, work)

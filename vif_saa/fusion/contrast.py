@@ -8,7 +8,7 @@ from vif_saa.fusion.dictionary import Dictionary
 from vif_saa.fusion.frame_kernels import SCRATCH_ROWS
 from vif_saa.fusion.memory import new_scratch
 from vif_saa.fusion.noise import RUNS, noise_and_brightness
-from vif_saa.fusion.objects import allocate, look, survey
+from vif_saa.fusion.objects import allocate, find_objects, look, survey
 from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.rtv import Decomposition
 from vif_saa.fusion.steady import find_still, new_history
@@ -37,6 +37,8 @@ class ContrastRule:
         """Do what needs only camera `index`, once it is decomposed."""
         camera = self._cameras[index]
         look(camera.structure, index == 1, self._views[index])
+        if index == 1:
+            find_objects(self.tuning, self._views[1], self._work, self._maps)
         self._levels[index] = noise_and_brightness(camera.image, self._roughness[index])
 
     def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:

@@ -217,4 +217,4 @@ def fuse_strip(
         if y >= strip[0]:
             _keep_points(k, sources, y, scratch)
             steady_row(history, sources.visible, sources.thermal, y, scratch)
-            write_row(scratch, 0, visible, out, y)
+            write_row(scratch, 0, sources.visible, visible, out, y)

@@ -10,7 +10,7 @@ from vif_saa.fusion.contrast import ContrastRule
 from vif_saa.fusion.dictionary import Dictionary
 from vif_saa.fusion.paper import OfflinePaperRule, PaperRule
 from vif_saa.fusion.pixels import Bytes
-from vif_saa.fusion.rtv import QUICK, Decomposition, precise
+from vif_saa.fusion.rtv import QUICK, QUICK_THERMAL, Decomposition, precise
 from vif_saa.fusion.team import Team
 from vif_saa.settings.fusion import FusionSettings
 
@@ -62,15 +62,16 @@ class Engine:
         """Return the fusion of two uint8 images of this size."""
         rule = self.rule(settings.method)
         images = self._bytes(0, visible), self._bytes(1, infrared)
-        studied = settings.method == "paper" and settings.mu > _QUICK_MU
-        schedule = precise(settings.mu) if studied else QUICK
+        schedules = QUICK, QUICK_THERMAL
+        if settings.method == "paper":
+            schedules = (precise(settings.mu),) * 2 if settings.mu > _QUICK_MU else (QUICK, QUICK)
 
         def per_camera(index: int) -> None:
             camera = self.cameras[index]
             start = perf_counter()
             camera.read(images[index])
             read = perf_counter()
-            camera.solve(schedule, settings.mu, settings.sigma)
+            camera.solve(schedules[index], settings.mu, settings.sigma)
             solved = perf_counter()
             rule.prepare(index, settings.lam)
             self.seconds[index, :3] = read - start, solved - read, perf_counter() - solved

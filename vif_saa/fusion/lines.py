@@ -13,19 +13,22 @@ in transposed tiles, and go straight into the forward pass down the columns.
 from typing import NamedTuple
 
 from vif_saa.fusion.memory import (
+    WIDE,
     Plane,
     load,
     load_tile,
+    load_wide,
     new_plane,
     store,
     store_tile,
+    store_wide,
     transpose,
 )
 from vif_saa.fusion.pixels import BORDER, mirror_row
-from vif_saa.fusion.simd import LANES, Vector, maximum, splat
+from vif_saa.fusion.simd import LANES, Vector, join, maximum, splat
 from vif_saa.jit import vector_helper
 
-CUT = 1e15  # the resistance of a link that leaves the image
+CUT = 1e12  # the resistance of a link that leaves the image
 _TINY = 1e-20  # keeps `f` from decaying into denormal numbers on black
 
 
@@ -35,14 +38,14 @@ class Lines(NamedTuple):
     across: Plane  # the band's resistances to the right; `solve_rows` overwrites them
     down: Plane  # and downwards
     band: Plane  # its solution along the rows
-    carry: Plane  # of each column: e and c f going down, and x going up
+    carry: Plane  # e and c f of each column
     c: Plane  # c and c u f down the columns, as a ring of rows
     g: Plane
 
 
 def new_lines(kept: int, width: int) -> Lines:
     """Allocate the working memory for planes of one width, to go back over `kept` rows at most."""
-    return Lines(*(new_plane(rows, width) for rows in [LANES] * 3 + [3, kept, kept]))
+    return Lines(*(new_plane(rows, width) for rows in [LANES] * 3 + [2, kept, kept]))
 
 
 @vector_helper
@@ -54,6 +57,14 @@ def _eliminate(u: Vector, r: Vector, d: Vector, e: Vector, passed: Vector) -> tu
 
 
 @vector_helper
+def _leap(u: Vector, next_u: Vector, d: Vector, e: Vector) -> Vector:
+    """Return e two steps on, after waiting for one division in place of two."""
+    first = 1 + d * u
+    offset, slope = 1 + d * next_u, u + next_u * first
+    return (d * (offset + 1) + (d * slope + first) * e) / (offset + slope * e)
+
+
+@vector_helper
 def solve_rows(source: Plane, top: int, diagonal: float, work: Lines) -> None:
     """Solve the band that starts at row `top` of `source` along its rows, into `work.band`."""
     width, row_c, row_g = source.shape[1], work.across, work.band
@@ -62,10 +73,15 @@ def solve_rows(source: Plane, top: int, diagonal: float, work: Lines) -> None:
     for x in range(0, width, LANES):
         store_tile(row_c, 0, x, transpose(load_tile(work.across, 0, x)))
         store_tile(row_g, 0, x, transpose(load_tile(source, top, x)))
-        for i in range(LANES):
-            c, g, e, passed = _eliminate(load(row_c, i, x), load(row_g, i, x), d, e, passed)
+        for i in range(0, LANES, 2):
+            u, next_u = load(row_c, i, x), load(row_c, i + 1, x)
+            c, g, between, passed = _eliminate(u, load(row_g, i, x), d, e, passed)
             store(row_c, i, x, c)
             store(row_g, i, x, g)
+            c, g, _, passed = _eliminate(next_u, load(row_g, i + 1, x), d, between, passed)
+            store(row_c, i + 1, x, c)
+            store(row_g, i + 1, x, g)
+            e = _leap(u, next_u, d, e)
     for x in range((width - 1) // LANES * LANES, -1, -LANES):
         for i in range(LANES - 1, -1, -1):
             solution = load(row_g, i, x) + load(row_c, i, x) * solution
@@ -74,17 +90,19 @@ def solve_rows(source: Plane, top: int, diagonal: float, work: Lines) -> None:
 
 
 @vector_helper
-def eliminate_columns(y: int, diagonal: float, work: Lines) -> None:
-    """Take row `y`, which is in `work.band`, into the forward pass down the columns."""
-    row, d, carry = y % LANES, splat(diagonal), work.carry
-    slot = y % work.c.shape[0]
-    for x in range(0, carry.shape[1], LANES):
-        e, passed = (load(carry, 0, x), load(carry, 1, x)) if y else (d, splat(0))
-        c, g, e, passed = _eliminate(load(work.down, row, x), load(work.band, row, x), d, e, passed)
-        store(work.c, slot, x, c)
-        store(work.g, slot, x, g)
-        store(carry, 0, x, e)
-        store(carry, 1, x, passed)
+def eliminate_columns(top: int, bottom: int, diagonal: float, work: Lines) -> None:
+    """Take rows `top` to `bottom - 1`, which are in `work.band`, down the columns."""
+    slot, d, zero = top % work.c.shape[0], splat(diagonal), splat(0)
+    for x in range(0, work.c.shape[1], WIDE):
+        e = load_wide(work.carry, 0, x) if top else join(d, d, d, d)
+        passed = load_wide(work.carry, 1, x) if top else join(zero, zero, zero, zero)
+        for row in range(bottom - top):
+            u, r = load_wide(work.down, row, x), load_wide(work.band, row, x)
+            c, g, e, passed = _eliminate(u, r, d, e, passed)
+            store_wide(work.c, slot + row, x, c)
+            store_wide(work.g, slot + row, x, g)
+        store_wide(work.carry, 0, x, e)
+        store_wide(work.carry, 1, x, passed)
 
 
 @vector_helper
@@ -95,15 +113,13 @@ def substitute(first: int, stop: int, ahead: int, step: float, out: Plane, work:
     error dies away over the rows between `ahead` and `stop`.
     """
     kept, width = work.c.shape
-    for x in range(0, width, LANES):
-        c, g = load(work.c, (ahead - 1) % kept, x), load(work.g, (ahead - 1) % kept, x)
-        store(work.carry, 2, x, g / maximum(1 - c, 1e-6))
-    for y in range(ahead - 1, first - 1, -1):
-        slot = y % kept
-        for x in range(0, width, LANES):
-            solution = load(work.g, slot, x) + load(work.c, slot, x) * load(work.carry, 2, x)
-            store(work.carry, 2, x, solution)
+    for x in range(0, width, WIDE):
+        slot = (ahead - 1) % kept
+        solution = load_wide(work.g, slot, x) / maximum(1 - load_wide(work.c, slot, x), 1e-6)
+        for y in range(ahead - 1, first - 1, -1):
+            solution = load_wide(work.g, slot, x) + load_wide(work.c, slot, x) * solution
+            slot = slot - 1 if slot else kept - 1
             if y < stop:
-                store(out, y, x, step * solution + load(out, y, x) if step else solution)
-        if y < stop:
-            mirror_row(out, y, BORDER)
+                store_wide(out, y, x, step * solution + load_wide(out, y, x) if step else solution)
+    for y in range(first, stop):
+        mirror_row(out, y, BORDER)

@@ -137,6 +137,28 @@ def transpose(typing: Any, tile: Any) -> Any:
     return tile(tile), emit
 
 
+@primitive
+def store_shifted(typing: Any, source: Any, y: Any, x: Any, target: Any, shift: Any) -> Any:
+    """Copy `LANES` BGR pixels, adding `shift`, rounded and saturating, to every channel."""
+    packed, words = (ir.VectorType(ir.IntType(bits), 3 * LANES) for bits in (8, 16))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _pointers(context, builder, signature, values)(packed)
+        end = _pointers(
+            context, builder, signature.replace(args=(target, y, x)), [values[3], *values[1:3]]
+        )(packed)
+        raised = builder.fadd(unpack(builder, values[4])[0], ir.Constant(REGISTER, 256.5))
+        whole = builder.fptosi(raised, ir.VectorType(ir.IntType(32), LANES))
+        short = builder.trunc(whole, ir.VectorType(ir.IntType(16), LANES))
+        total = shuffle(builder, short, short, [lane // 3 for lane in range(3 * LANES)])
+        total = builder.add(total, builder.zext(builder.load(start, align=1), words))
+        for relation, bound in (("<", ir.Constant(words, 256)), (">", ir.Constant(words, 511))):
+            total = builder.select(builder.icmp_signed(relation, total, bound), bound, total)
+        builder.store(builder.trunc(total, packed), end, align=1)
+
+    return types.void(source, types.intp, types.intp, target, shift), emit
+
+
 def _byte_access(channels: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Make the load and store of `LANES` interleaved uint8 pixels, as one vector per channel.
 

@@ -99,15 +99,13 @@ def _gradient(cells: Plane, y: int, x: int, step: int) -> tuple:
 
 
 @vector_kernel
-def _correlate(visible: Plane, thermal: Plane, step: int, out: Moments, spare: Plane) -> None:
-    for y in range(visible.shape[0]):
-        for x in range(0, visible.shape[1], LANES):
-            (vx, vy), (tx, ty) = _gradient(visible, y, x, step), _gradient(thermal, y, x, step)
-            store(out.vv, y, x, vx * vx + vy * vy)
-            store(out.tt, y, x, tx * tx + ty * ty)
-            store(out.vt, y, x, vx * tx + vy * ty)
-    for plane in out:
-        blur(plane, step, plane, spare)
+def _correlate(first: Plane, second: Plane, step: int, out: Plane, spare: Plane) -> None:
+    """Find the local mean of the product of two gradients."""
+    for y in range(out.shape[0]):
+        for x in range(0, out.shape[1], LANES):
+            (ax, ay), (bx, by) = _gradient(first, y, x, step), _gradient(second, y, x, step)
+            store(out, y, x, ax * bx + ay * by)
+    blur(out, step, out, spare)
 
 
 @vector_kernel
@@ -220,16 +218,26 @@ def _conclude(k: Tuning, work: Work, maps: Maps) -> None:
 
 
 @vector_kernel
-def survey(k: Tuning, lift: float, visible: View, thermal: View, work: Work, maps: Maps) -> None:
-    """Fill `maps` from the two views. `lift` is the share of the thermal scene that shadows get."""
-    spare = visible.spare
-    _correlate(visible.sharp, thermal.sharp, 1, work.fine, spare)
-    _correlate(visible.soft, thermal.soft, 2, work.coarse, spare)
+def find_objects(k: Tuning, thermal: View, work: Work, maps: Maps) -> None:
+    """Do the part of `survey` that needs only the thermal camera."""
+    spare = thermal.spare
+    _correlate(thermal.sharp, thermal.sharp, 1, work.fine.tt, spare)
+    _correlate(thermal.soft, thermal.soft, 2, work.coarse.tt, spare)
     blur(work.fine.tt, 2, maps.clutter, spare)
     blur(maps.clutter, 3, maps.clutter, spare)
     _find_contrast(k, thermal, work)
     blur(work.heat, 1, maps.strength, spare)
     blur(work.power, 1, work.power, spare)
+
+
+@vector_kernel
+def survey(k: Tuning, lift: float, visible: View, thermal: View, work: Work, maps: Maps) -> None:
+    """Fill `maps`, after `find_objects`. Shadows get the share `lift` of the thermal scene."""
+    spare = visible.spare
+    _correlate(visible.sharp, visible.sharp, 1, work.fine.vv, spare)
+    _correlate(visible.sharp, thermal.sharp, 1, work.fine.vt, spare)
+    _correlate(visible.soft, visible.soft, 2, work.coarse.vv, spare)
+    _correlate(visible.soft, thermal.soft, 2, work.coarse.vt, spare)
     _vote(k, visible, thermal, work, maps, lift)
     for plane in work.sums:
         spread(plane, work.conductance, work.lines)

@@ -42,6 +42,7 @@ def _fuse_strip(
     layers: tuple[Plane, ...],
     limit: float,
     cut: float,
+    original: Plane,
     visible: Bytes,
     out: Bytes,
     strip: tuple[int, int],
@@ -59,7 +60,7 @@ def _fuse_strip(
             texture = _choose(frame, scratch, 2, x, splat(limit), splat(cut))
             carried = synthesise(frame, structure + texture, carried, scratch, x)
         if y >= strip[0]:
-            write_row(scratch, 0, visible, out, y)
+            write_row(scratch, 0, original, visible, out, y)
 
 
 class PaperRule:
@@ -94,7 +95,17 @@ class PaperRule:
 
         def job(index: int) -> None:
             strip = self._team.strip(index, len(out))
-            _fuse_strip(self._frame, layers, limit, cut, visible, out, strip, self._scratch[index])
+            _fuse_strip(
+                self._frame,
+                layers,
+                limit,
+                cut,
+                self._cameras[0].image,
+                visible,
+                out,
+                strip,
+                self._scratch[index],
+            )
 
         self._team.run(job, self._team.size)
 
@@ -113,4 +124,4 @@ class OfflinePaperRule:
         luma = new_plane(*self._cameras[0].image.shape)
         layers = [camera.layers() for camera in self._cameras]
         np.multiply(admm_fuse(self._filters, layers[0], layers[1], lam), 255, out=luma)
-        write_image(luma, visible, out)
+        write_image(luma, self._cameras[0].image, visible, out)

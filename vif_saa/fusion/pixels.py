@@ -14,9 +14,10 @@ from vif_saa.fusion.memory import (
     store,
     store_bgr,
     store_grey,
+    store_shifted,
     store_wide,
 )
-from vif_saa.fusion.simd import LANES, Vector, maximum, minimum
+from vif_saa.fusion.simd import LANES, Vector, any_lane, maximum, minimum
 from vif_saa.jit import vector_helper, vector_kernel
 
 Bytes = NDArray[np.uint8]  # an image as (rows, bytes): one byte a pixel for grey, three for BGR
@@ -102,25 +103,29 @@ def read_luma(image: Bytes, out: Plane) -> None:
 
 
 @vector_helper
-def write_row(luma: Plane, row: int, visible: Bytes, out: Bytes, y: int) -> None:
-    """Write row `y` of the result: row `row` of `luma`, with the visible camera's chroma."""
+def write_row(luma: Plane, row: int, original: Plane, visible: Bytes, out: Bytes, y: int) -> None:
+    """Write row `y` of the result: row `row` of `luma` with the chroma of `visible`.
+
+    `original` is the luma of `visible`. A pixel that darkens much loses chroma in proportion, or a
+    pastel would turn lurid.
+    """
     width = luma.shape[1]
     for start in range(0, width, LANES):
         x = min(start, width - LANES)
-        fused = load(luma, row, x) + 0.5
+        fused, before = clip(load(luma, row, x), 0, 255), load(original, y, x)
         if out.shape[1] == width:
-            store_grey(out, y, x, (clip(fused, 0, 255),))
-        else:
-            b, g, r = load_bgr(visible, y, 3 * x)
-            before = _luma(b, g, r)
-            tint = ramp((1.25 * fused + 8) / (before + 8))  # or a darkened pastel would turn lurid
-            grey = fused - tint * before
+            store_grey(out, y, x, (fused + 0.5,))
+        elif any_lane(1.25 * fused < before):
+            tint = ramp((1.25 * fused + 8) / (before + 8))
+            (b, g, r), grey = load_bgr(visible, y, 3 * x), fused + 0.5 - tint * before
             b, g, r = grey + tint * b, grey + tint * g, grey + tint * r
             store_bgr(out, y, 3 * x, (clip(b, 0, 255), clip(g, 0, 255), clip(r, 0, 255)))
+        else:
+            store_shifted(visible, y, 3 * x, out, fused - before)
 
 
 @vector_kernel
-def write_image(luma: Plane, visible: Bytes, out: Bytes) -> None:
+def write_image(luma: Plane, original: Plane, visible: Bytes, out: Bytes) -> None:
     """Write the whole result from a plane of fused luma."""
     for y in range(luma.shape[0]):
-        write_row(luma, y, visible, out, y)
+        write_row(luma, y, original, visible, out, y)

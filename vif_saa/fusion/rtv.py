@@ -37,9 +37,14 @@ Schedule = tuple[Round, ...]
 
 # Three direct estimates, with factors fitted to the direct solve on real images.
 QUICK: Schedule = (
-    Round(0.94, mu=1.55, total_floor=1.07, inherent_floor=1.21, reach=2),
-    Round(0.41, mu=0.56, total_floor=1.24, inherent_floor=1.78, reach=2),
-    Round(0.2, mu=0.83, total_floor=0.72, inherent_floor=1.1, reach=2),
+    Round(0.95, mu=1.42, total_floor=0.82, inherent_floor=2.22, reach=1.5),
+    Round(0.46, mu=0.5, total_floor=0.88, inherent_floor=2.84, reach=1.5),
+    Round(0.24, mu=1.08, total_floor=0.98, inherent_floor=1.16, reach=2),
+)
+# Thermal pictures have less texture, and come as close with two.
+QUICK_THERMAL: Schedule = (
+    Round(0.72, mu=2.44, total_floor=1.59, inherent_floor=4.9, reach=1.8),
+    Round(0.23, mu=0.73, total_floor=0.68, inherent_floor=1.4, reach=2),
 )
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vif_saa.fusion.lines import CUT, Lines, eliminate_columns, solve_rows, substitute
 from vif_saa.fusion.memory import WIDE, Plane, load, load_wide, store, store_wide
 from vif_saa.fusion.pixels import mirror_ends, mirror_row, reflect
-from vif_saa.fusion.simd import LANES, maximum, splat, sqrt
+from vif_saa.fusion.simd import LANES, align_stack, maximum, splat, sqrt
 from vif_saa.jit import vector_helper, vector_kernel
 
 # Of the scratch plane: G * S for an even and an odd row, G down the columns only, and the flux
@@ -31,23 +31,38 @@ class Links(NamedTuple):
 
 
 @vector_helper
-def _blur_row(guide: Plane, y: int, taps: NDArray, blurred: Plane) -> None:
+def _convolve(
+    guide: Plane, y: int, taps: NDArray, count: int, inside: bool, blurred: Plane
+) -> None:
     height, width = guide.shape
-    centre, inside = reflect(y, height), len(taps) <= y < height - len(taps)
     for x in range(0, width, WIDE):
-        total = taps[0] * load_wide(guide, centre, x)
-        for i in range(1, len(taps)):
-            above, below = (
-                (y - i, y + i) if inside else (reflect(y - i, height), reflect(y + i, height))
-            )
+        total = taps[0] * load_wide(guide, y if inside else reflect(y, height), x)
+        for i in range(1, count):
+            above = y - i if inside else reflect(y - i, height)
+            below = y + i if inside else reflect(y + i, height)
             total += taps[i] * (load_wide(guide, above, x) + load_wide(guide, below, x))
         store_wide(blurred, 2, x, total)
-    mirror_row(blurred, 2, len(taps))
+    mirror_row(blurred, 2, count)
     for x in range(0, width, WIDE):
         total = taps[0] * load_wide(blurred, 2, x)
-        for i in range(1, len(taps)):
+        for i in range(1, count):
             total += taps[i] * (load_wide(blurred, 2, x - i) + load_wide(blurred, 2, x + i))
         store_wide(blurred, y % 2, x, total)
+
+
+@vector_kernel
+def _blur_row(guide: Plane, y: int, taps: NDArray, blurred: Plane) -> None:
+    """Blur row `y`. The default schedule's tap counts are constants here, so their loops unroll."""
+    count = len(taps)
+    inside = count <= y < guide.shape[0] - count
+    if inside and count == 2:
+        _convolve(guide, y, taps, 2, True, blurred)
+    elif inside and count == 3:
+        _convolve(guide, y, taps, 3, True, blurred)
+    elif inside and count == 5:
+        _convolve(guide, y, taps, 5, True, blurred)
+    else:
+        _convolve(guide, y, taps, count, False, blurred)
 
 
 @vector_helper
@@ -93,6 +108,7 @@ def sweep(
 
     With a ring of rows in `work`, the result follows the input down the image and stays in cache.
     """
+    align_stack()
     height, width = image.shape
     diagonal = shift + 0.5 if shift else 1.0
     kept, done = work.c.shape[0], 0
@@ -105,8 +121,7 @@ def sweep(
             if shift:
                 _residual_row(image, out, y, scratch, work)
         solve_rows(work.band if shift else image, 0 if shift else top, diagonal, work)
-        for y in range(top, bottom):
-            eliminate_columns(y, diagonal, work)
+        eliminate_columns(top, bottom, diagonal, work)
         if bottom == height or (kept < height and bottom % STRIDE == 0):
             stop = height if bottom == height else bottom - (kept - STRIDE)
             substitute(done, stop, bottom, 2 * shift, out, work)
