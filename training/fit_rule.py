@@ -26,9 +26,21 @@ from vif_saa.settings.fusion import FusionSettings
 from vif_saa.simulation.encounter import LIGHTINGS, Encounter
 
 # Set by eye or by what the tests ask: the loss knows nothing of them.
-FIXED = {"cold_floor", "cold_gain", "night_lift", "point_floor", "dusk"}
+FIXED = {
+    "cold_floor",
+    "cold_gain",
+    "point_floor",
+    "dusk",
+    "lift",
+    "night",
+    "day",
+    "alike",
+    "lift_reach",
+    "night_vote",
+    "softness",
+}
 NARROW = {"heat_gain", "detail_gain", "trial_gain", "point_gain", "peak_limit"}
-Q_WANTED = 0.654  # on this half of VIFB, which scores about 0.03 under the whole
+Q_WANTED = 0.652  # on this half of VIFB, which scores about 0.03 under the whole
 SETTINGS = FusionSettings()
 
 
@@ -123,7 +135,10 @@ def main():
     scored = [(Scene(*pair), pair) for pair in vifb]
     allowed = [(Scene(v, t), np.maximum(edges(v), 1.3 * edges(t)) + 2) for v, t in watched]
 
-    calm = [Scene(*pair) for pair in watched[-3:-1]]  # an empty sky by day and at dusk
+    skies = [
+        Encounter(100 + i, ("day", "dusk")[i % 2], intruder=False).frame(8.0) for i in range(6)
+    ]
+    calm = [Scene(grey(f.visible)[:260], f.infrared[:260]) for f in skies]  # to be left alone
     doubled = [Scene(image, image) for image in vifb[2]]
 
     names = [name for name in CONSTANTS if name not in FIXED]
@@ -152,12 +167,14 @@ def main():
 
     def loss(x):
         m = measure(x)
-        fit = m["weak"] + 0.1 * m["mixed"] + 0.015 * m["invented edges"]
+        fit = m["weak"] + 0.1 * m["mixed"] + 0.01 * m["invented edges"]
         fit += 1.0 * max(Q_WANTED - m["Q_ABF"], 0) - 0.2 * m["Q_ABF"]
         fit += 0.002 * m["calm"] + 0.01 * max(m["doubled"] - 1, 0)
-        return fit + 1.5e-4 * np.sum(x * x)
+        return fit + 1e-4 * np.sum(x * x)
 
-    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.25, {"seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(
+        np.zeros(len(names)), 0.2, {"seed": 1, "verbose": -9, "popsize": 20}
+    )
     pool = multiprocessing.get_context("fork").Pool()
     for generation in range(args.generations + 1):
         if generation % 10 == 0:

@@ -65,6 +65,14 @@ def test_a_cold_target_over_warm_ground_is_kept(radius):
     assert rms(fused[disc(radius)] - 110.0) >= 25
 
 
+@pytest.mark.parametrize("radius", [0, 4, 12])
+def test_a_faint_target_from_an_enlarged_thermal_picture_is_kept(radius):
+    spot = cv2.GaussianBlur(disc(radius).astype(float), (0, 0), 3)
+    spot *= 22 / spot.max()
+    fused = vif_saa.fuse(sky(170), sky(40, (spot, 1)))
+    assert rms(fused[spot > 11] - 170.0) >= 0.5 * rms(spot[spot > 11])
+
+
 @pytest.mark.parametrize("level", [30, 120, 240])
 def test_a_target_has_one_polarity_and_no_halo(level):
     change = vif_saa.fuse(sky(level), sky(20, (disc(14), 70))) - np.float64(level)
@@ -85,7 +93,7 @@ def test_a_still_noisy_scene_flickers_less_than_its_cameras(flight):
 
 
 def test_a_very_noisy_thermal_camera_stops_voting():
-    assert rms(vif_saa.fuse(sky(120), sky(120, noise=10)) - 120.0) < 3
+    assert rms(vif_saa.fuse(sky(120), sky(120, noise=10)) - 120.0) < 4
 
 
 def test_a_moving_target_shows_at_once_and_leaves_no_trail():

@@ -10,9 +10,10 @@ from vif_saa.cameras.timing import SECOND
 from vif_saa.errors import InputError
 from vif_saa.evaluation.video import VideoReader, paired_frames
 from vif_saa.pipeline import topics
+from vif_saa.settings.monitor import MonitorSettings
 from vif_saa.simulation.encounter import Encounter
 
-LABELS = "visible/labels"
+LABELS = MonitorSettings().labels_topic
 ENCOUNTER_SECONDS, ENCOUNTER_RATE = 10.0, 30.0
 
 
@@ -63,4 +64,4 @@ class Footage:
 
 def frame_id(topic: str) -> str:
     """Name the optical frame of the camera that a topic of `shots` belongs to."""
-    return topic.split("/")[0] + "_optical"
+    return "infrared_optical" if topic == topics.INFRARED_IMAGE else "visible_optical"

@@ -7,7 +7,7 @@ from vif_saa.fusion.contrast_kernels import Sources, fuse_strip
 from vif_saa.fusion.dictionary import Dictionary
 from vif_saa.fusion.frame_kernels import SCRATCH_ROWS
 from vif_saa.fusion.memory import new_scratch
-from vif_saa.fusion.noise import RUNS, noise_and_brightness
+from vif_saa.fusion.noise import RUNS, noise_level
 from vif_saa.fusion.objects import allocate, find_objects, look, survey
 from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.rtv import Decomposition
@@ -15,7 +15,6 @@ from vif_saa.fusion.steady import find_still, new_history
 from vif_saa.fusion.team import Team
 from vif_saa.fusion.tuning import tuning
 
-_NIGHT, _DAY = 15.0, 50.0  # mean visible grey levels
 _USUAL_NOISE = 2.0  # grey levels; a noisier camera's thresholds rise in proportion
 
 
@@ -30,24 +29,22 @@ class ContrastRule:
         self._views, self._work, self._maps = allocate(height, width)
         self._scratch = [new_scratch(SCRATCH_ROWS, width) for _ in range(team.size)]
         self._roughness = np.empty((len(cameras), RUNS), np.float32)
-        self._levels = [(0.0, 0.0)] * len(cameras)
+        self._noise = [0.0] * len(cameras)
         self._history = new_history(height, width)
 
     def prepare(self, index: int, lam: float) -> None:
         """Do what needs only camera `index`, once it is decomposed."""
         camera = self._cameras[index]
-        look(camera.structure, index == 1, self._views[index])
+        look(camera.structure, self._views[index])
         if index == 1:
             find_objects(self.tuning, self._views[1], self._work, self._maps)
-        self._levels[index] = noise_and_brightness(camera.image, self._roughness[index])
+        self._noise[index] = noise_level(camera.image, self._roughness[index])
 
     def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
         """Write the fused picture into `out`. If it `follows` this rule's last, steady it."""
         k, (first, second) = self.tuning, self._cameras
-        (visible_noise, brightness), (thermal_noise, _) = self._levels
-        night = min(max((_DAY - brightness) / (_DAY - _NIGHT), 0.0), 1.0)
-        lift = float(k["day_lift"] + night * (k["night_lift"] - k["day_lift"]))
-        survey(k, lift, self._views[0], self._views[1], self._work, self._maps)
+        visible_noise, thermal_noise = self._noise
+        lift = survey(k, self._views[0], self._views[1], self._work, self._maps)
 
         history = self._history._replace(visible=first.last_image, thermal=second.last_image)
         if follows:
@@ -59,7 +56,7 @@ class ContrastRule:
         limit = 255 * threshold(lam)
         excess = [max(noise / _USUAL_NOISE, 1.0) for noise in (visible_noise, thermal_noise)]
         floors = limit * excess[0], limit * excess[1], float(k["point_floor"]) * excess[1] ** 1.5
-        sources = Sources(first.image, second.image, second.structure, *floors)
+        sources = Sources(first.image, second.image, second.structure, *floors, lift)
 
         def job(index: int) -> None:
             strip, scratch = self._team.strip(index, len(out)), self._scratch[index]

@@ -21,7 +21,7 @@ from vif_saa.fusion.frame_kernels import (
     with_flat_part,
 )
 from vif_saa.fusion.memory import Plane, load, load_rows, peek, poke
-from vif_saa.fusion.objects import Maps, follow, trusted_slope
+from vif_saa.fusion.objects import Lift, Maps, follow, lifted, trusted_slope
 from vif_saa.fusion.pixels import BORDER, Bytes, clip, ramp, write_row
 from vif_saa.fusion.simd import (
     LANES,
@@ -44,7 +44,8 @@ from vif_saa.jit import vector_helper, vector_kernel
 # The scratch rows after those of the two cameras: the thermal structure summed down the columns,
 # one for each of `Maps`, the patches' energies, and what is decided from them.
 _ROWS = range(LAYER_ROWS + 8, SCRATCH_ROWS)
-_STRUCTURE, _BACKGROUND, _STRENGTH, _POLARITY, _BRIGHT, _DARK, _CLUTTER, _OFFSET = _ROWS[:8]
+_STRUCTURE, _BACKGROUND, _STRENGTH, _POLARITY = _ROWS[:4]
+_BRIGHT, _DARK, _CLUTTER, _OFFSET = _ROWS[4:8]
 _VV, _TT, _VT, _REMOVE, _ADD, _RAISE = _ROWS[8:]
 _VISIBLE, _THERMAL = 0, 1
 _LEAST = 0.01  # energy; keeps ratios finite
@@ -59,6 +60,7 @@ class Sources(NamedTuple):
     visible_threshold: float  # of the elastic net
     thermal_threshold: float
     point_floor: float
+    lift: Lift
 
 
 @vector_helper
@@ -104,31 +106,39 @@ def _decide_detail(k: Tuning, brightness: Vector, scratch: Plane, x: int) -> Vec
     size = k.large * at_patches(scratch, _STRENGTH, x)
     size *= size
     sign = copysign(splat(1), at_patches(scratch, _POLARITY, x) * (1 + size * size) + vote)
-    gain = k.detail_gain * ramp(1 - sign * slope) + clip(-sign * slope, 0, k.detail_refill)
+    gain = k.detail_gain * ramp(1 - sign * slope)
+    gain += clip(-sign * slope, 0, k.detail_refill)
     poke(scratch, _REMOVE, x, replaces)
     poke(scratch, _ADD, x, enters * sign * gain + replaces * slope)
     return sign
 
 
 @vector_helper
-def _decide(k: Tuning, scratch: Plane, x: int) -> None:
+def _decide(k: Tuning, lift: Lift, scratch: Plane, x: int) -> None:
     """Decide on the patches' detail, and on how far their thermal contrast moves their mean."""
-    offset = at_patches(scratch, _OFFSET, x)
-    brightness = 0.25 * _patch_sum(scratch, LAYER_ROWS, x) + offset
+    visible = 0.25 * _patch_sum(scratch, LAYER_ROWS, x)
+    background = at_patches(scratch, _BACKGROUND, x)
+    raised = lifted_heat = splat(0)
+    if lift.share:
+        raised = lifted(lift, _patch_sum(scratch, _STRUCTURE, x) * (1 / FILTERS))
+        lifted_heat = maximum(raised - lifted(lift, background), 0)
+    brightness, offset = visible + raised - lifted_heat, raised + at_patches(scratch, _OFFSET, x)
     if any_lane(peek(scratch, _TT, x) > k.detail_floor):
         sign = _decide_detail(k, brightness, scratch, x)
     else:
         sign = copysign(splat(1), at_patches(scratch, _POLARITY, x))
         poke(scratch, _REMOVE, x, splat(0))
         poke(scratch, _ADD, x, splat(0))
-    heat = _patch_sum(scratch, _STRUCTURE, x) * (1 / FILTERS) - at_patches(scratch, _BACKGROUND, x)
-    if any_lane(heat > k.heat_floor):
-        heat = maximum(heat - k.heat_floor, 0)
-        change = heat * where(
-            sign > 0, at_patches(scratch, _BRIGHT, x), at_patches(scratch, _DARK, x)
-        )
+    # RTV flattens a faint, blurred target, so its heat is read from both layers.
+    heat = 0.25 * _patch_sum(scratch, LAYER_ROWS + 4 * _THERMAL, x) - background
+    heat = maximum(heat - k.heat_floor, 0)
+    if any_lane(heat):
+        gain = where(sign > 0, at_patches(scratch, _BRIGHT, x), at_patches(scratch, _DARK, x))
         room = (abs(where(sign > 0, 255 - brightness, brightness)) + 5) * k.room_share
-        offset += sign * change * room / sqrt(room * room + change * change)
+        change = gain * heat
+        change *= room / sqrt(room * room + change * change)
+        undone = lifted_heat * ramp(gain) * ramp(heat * 0.25)
+        offset += where(sign > 0, maximum(change - lifted_heat, 0), -change - undone)
     poke(scratch, _RAISE, x, offset)
 
 
@@ -175,7 +185,7 @@ def _keep_points(k: Tuning, sources: Sources, y: int, scratch: Plane) -> None:
         heat, seen = thermal - around, visible - _ring(sources.visible, y, x)[0]
         lone *= ramp(2 - 1.25 * k.large * at_patches(scratch, _STRENGTH, x))
         lone *= ramp(abs(seen - heat) * 0.5)  # the visible camera may show the very same point
-        visible += at_patches(scratch, _OFFSET, x)
+        visible += lifted(sources.lift, around)
         vote = where(abs(seen) > k.point_slope * heat, seen, at_patches(scratch, _POLARITY, x))
         vote = where(255 - visible + maximum(seen, 0) < k.point_room * heat, -1, vote)
         vote = where(visible - minimum(seen, 0) < k.point_room * heat, 1, vote)
@@ -204,13 +214,14 @@ def fuse_strip(
             start_row(cells, y, scratch, _BACKGROUND + index)
         start_analysis(frame, sources.visible, y, scratch, _VISIBLE)
         start_analysis(frame, sources.thermal, y, scratch, _THERMAL)
-        for x in range(-LANES, width + BORDER, LANES):
-            a, b, c, d = split(load_rows(sources.thermal_structure, y, x))
-            poke(scratch, _STRUCTURE, x, a + b + c + d)
+        if sources.lift.share:
+            for x in range(-LANES, width + BORDER, LANES):
+                a, b, c, d = split(load_rows(sources.thermal_structure, y, x))
+                poke(scratch, _STRUCTURE, x, a + b + c + d)
         for x in range(-LANES, width, LANES):
             _measure(k, frame, sources, scratch, x)
         for x in range(-LANES, width, LANES):
-            _decide(k, scratch, x)
+            _decide(k, sources.lift, scratch, x)
         carried = nothing_carried()
         for x in range(-LANES, width, LANES):
             carried = _apply(frame, sources, carried, scratch, x)

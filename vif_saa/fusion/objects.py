@@ -14,7 +14,9 @@ from vif_saa.fusion.simd import LANES, Vector, copysign, maximum, minimum, splat
 from vif_saa.fusion.tuning import Tuning
 from vif_saa.jit import vector_helper, vector_kernel
 
-REACH = 5  # cells: whatever cannot hold a square of 44 pixels is an object, and not background
+# Whatever cannot hold a square of 2 * reach + 1 cells is an object, and not background. The reach
+# is 5 up to an image width of about 900 pixels, and then grows with the width.
+_LEAST_REACH, _MOST_REACH, _CELLS_PER_REACH = 5, 12, 40
 _COLD_REACH = 7
 
 
@@ -23,7 +25,6 @@ class View(NamedTuple):
 
     sharp: Plane
     soft: Plane
-    background: Plane  # thermal without its warm objects, or visible without its dark ones
     spare: Plane
 
 
@@ -61,13 +62,20 @@ class Work(NamedTuple):
 class Maps(NamedTuple):
     """What the patches need to know of the objects."""
 
-    background: Plane  # thermal
+    background: Plane  # the thermal structure without its warm objects
     strength: Plane  # the thermal contrast of the object here
     polarity: Plane  # positive for white-hot, negative for black-hot
     bright_gain: Plane  # of the thermal contrast, if it is added
     dark_gain: Plane  # and if it is subtracted
     clutter: Plane  # the thermal energy around
-    offset: Plane  # the lift of shadows, and cold objects
+    offset: Plane  # of cold objects
+
+
+class Lift(NamedTuple):
+    """At night, a share of the thermal structure above a floor is added all over."""
+
+    share: float
+    floor: float
 
 
 def allocate(height: int, width: int) -> tuple[list[View], Work, Maps]:
@@ -77,19 +85,16 @@ def allocate(height: int, width: int) -> tuple[list[View], Work, Maps]:
     def planes(count: int) -> list[Plane]:
         return [new_plane(*shape) for _ in range(count)]
 
-    views = [View(*planes(4)), View(*planes(4))]
+    views = [View(*planes(3)), View(*planes(3))]
     groups = Moments(*planes(3)), Moments(*planes(3)), Sums(*planes(5)), new_lines(*shape)
-    return views, Work._make([*planes(4), *groups]), Maps(views[1].background, *planes(6))
+    return views, Work._make([*planes(4), *groups]), Maps(*planes(7))
 
 
 @vector_kernel
-def look(structure: Plane, thermal: bool, view: View) -> None:
+def look(structure: Plane, view: View) -> None:
     """Reduce one camera's structure layer to a `View`."""
     to_cells(structure, view.sharp)
     blur(view.sharp, 1, view.soft, view.spare)
-    extreme(view.soft, REACH, not thermal, view.background, view.spare)
-    extreme(view.background, REACH, thermal, view.background, view.spare)
-    blur(view.background, 1 if thermal else 3, view.background, view.spare)
 
 
 @vector_helper
@@ -109,7 +114,7 @@ def _correlate(first: Plane, second: Plane, step: int, out: Plane, spare: Plane)
 
 
 @vector_kernel
-def _find_contrast(k: Tuning, thermal: View, work: Work) -> None:
+def _find_contrast(k: Tuning, thermal: View, work: Work, maps: Maps) -> None:
     """Heat is the excess over the background; cold, the deficit under all of a ring around."""
     cells, far, near = thermal.sharp, _COLD_REACH, _COLD_REACH * 5 // 7
     height, width = cells.shape
@@ -125,7 +130,7 @@ def _find_contrast(k: Tuning, thermal: View, work: Work) -> None:
                 ring = minimum(
                     ring, minimum(load(cells, row, x - near), load(cells, row, x + near))
                 )
-            excess = maximum(here - load(thermal.background, y, x), 0)
+            excess = maximum(here - load(maps.background, y, x), 0)
             store(work.heat, y, x, excess)
             store(work.power, y, x, excess * excess)
             store(work.cold, y, x, maximum(ring - here - k.cold_floor, 0))
@@ -153,7 +158,27 @@ def _advantage(k: Tuning, slope: Vector, peak: Vector, backdrop: Vector) -> Vect
 
 
 @vector_helper
-def _vote(k: Tuning, visible: View, thermal: View, work: Work, maps: Maps, lift: float) -> None:
+def _night_lift(k: Tuning, visible: Plane, thermal: Plane) -> Lift:
+    """None by day, or if the thermal picture is nothing new. Its cold parts stay black."""
+    brightness, distance, warmth, square, count = 0.0, 0.0, 0.0, 0.0, 0
+    for y in range(0, visible.shape[0], 4):
+        for x in range(0, visible.shape[1], 4):
+            v, t = visible[y, x], thermal[y, x]
+            brightness, distance = brightness + v, distance + abs(v - t)
+            warmth, square, count = warmth + t, square + t * t, count + 1
+    night, mean = (k.day - brightness / count) / (k.day - k.night), warmth / count
+    share = k.lift * min(max(night, 0.0), distance / count / k.alike, 1.0)
+    return Lift(share, mean - k.lift_reach * max(square / count - mean * mean, 0.0) ** 0.5)
+
+
+@vector_helper
+def lifted(lift: Lift, thermal: Vector) -> Vector:
+    """What the lift adds for this thermal level."""
+    return lift.share * maximum(thermal - lift.floor, 0)
+
+
+@vector_helper
+def _vote(k: Tuning, visible: View, work: Work, maps: Maps, lift: Lift) -> None:
     """Let each cell vote for a polarity, with its thermal energy as the weight."""
     fine, coarse, sums = work.fine, work.coarse, work.sums
     for y in range(work.heat.shape[0]):
@@ -164,20 +189,23 @@ def _vote(k: Tuning, visible: View, thermal: View, work: Work, maps: Maps, lift:
             vt = load(fine.vt, y, x) + k.coarse_weight * wide[2]
             slope, trusted = clip(vt / tt, -2, 2), trusted_slope(vv, tt, vt, k.chance, k.trust)
             lamp = trusted_slope(wide[0] + 2, wide[1] + 2, wide[2], 0.3, 1.4)
-            heat, behind = load(work.heat, y, x), load(visible.background, y, x)
-            raised = lift * maximum(load(thermal.background, y, x) - behind, 0)
-            raised *= ramp(1.5 - behind * (1 / 60))
+            heat = load(work.heat, y, x)
+            raised = lifted(lift, load(maps.background, y, x))
             power = load(work.power, y, x)
             peak = power / (load(maps.strength, y, x) + 1) * k.peak_gain + 1
             backdrop = load(visible.sharp, y, x) + raised - slope * heat * k.backdrop
             vote = _advantage(k, slope, minimum(peak, k.peak_limit), clip(backdrop, 0, 255))
-            store(sums.votes, y, x, (vote + k.lamp_vote * clip(lamp, -2, 2)) * tt)
+            store(
+                sums.votes,
+                y,
+                x,
+                (vote + k.night_vote * lift.share + k.lamp_vote * clip(lamp, -2, 2)) * tt,
+            )
             store(sums.energy, y, x, tt)
             store(sums.shared, y, x, trusted * tt)
             store(sums.product, y, x, vt)
             store(sums.edges, y, x, load(fine.tt, y, x) * tt)
             store(maps.polarity, y, x, k.object_vote * follow(trusted, k.object_slope))
-            store(maps.offset, y, x, raised)
             store(work.power, y, x, peak)
             heat = maximum(heat - k.cohesion_floor, 0)
             store(work.conductance, y, x, k.cohesion * heat * heat + k.least_cohesion)
@@ -214,7 +242,7 @@ def _conclude(k: Tuning, work: Work, maps: Maps) -> None:
             store(maps.polarity, y, x, polarity)
             store(maps.bright_gain, y, x, solid * bright)
             store(maps.dark_gain, y, x, solid * dark)
-            store(maps.offset, y, x, load(maps.offset, y, x) - cold * load(work.cold, y, x))
+            store(maps.offset, y, x, -cold * load(work.cold, y, x))
 
 
 @vector_kernel
@@ -225,20 +253,25 @@ def find_objects(k: Tuning, thermal: View, work: Work, maps: Maps) -> None:
     _correlate(thermal.soft, thermal.soft, 2, work.coarse.tt, spare)
     blur(work.fine.tt, 2, maps.clutter, spare)
     blur(maps.clutter, 3, maps.clutter, spare)
-    _find_contrast(k, thermal, work)
+    reach = min(max(spare.shape[1] // _CELLS_PER_REACH, _LEAST_REACH), _MOST_REACH)
+    extreme(thermal.soft, reach, False, maps.background, spare)
+    extreme(maps.background, reach, True, maps.background, spare)
+    blur(maps.background, 1, maps.background, spare)
+    _find_contrast(k, thermal, work, maps)
     blur(work.heat, 1, maps.strength, spare)
     blur(work.power, 1, work.power, spare)
 
 
 @vector_kernel
-def survey(k: Tuning, lift: float, visible: View, thermal: View, work: Work, maps: Maps) -> None:
-    """Fill `maps`, after `find_objects`. Shadows get the share `lift` of the thermal scene."""
+def survey(k: Tuning, visible: View, thermal: View, work: Work, maps: Maps) -> Lift:
+    """Fill `maps`, after `find_objects`, and return the lift of the night."""
     spare = visible.spare
     _correlate(visible.sharp, visible.sharp, 1, work.fine.vv, spare)
     _correlate(visible.sharp, thermal.sharp, 1, work.fine.vt, spare)
     _correlate(visible.soft, visible.soft, 2, work.coarse.vv, spare)
     _correlate(visible.soft, thermal.soft, 2, work.coarse.vt, spare)
-    _vote(k, visible, thermal, work, maps, lift)
+    lift = _night_lift(k, visible.soft, thermal.soft)
+    _vote(k, visible, work, maps, lift)
     for plane in work.sums:
         spread(plane, work.conductance, work.lines)
     _decide(k, work, maps)
@@ -247,3 +280,4 @@ def survey(k: Tuning, lift: float, visible: View, thermal: View, work: Work, map
     _conclude(k, work, maps)
     for plane in (maps.polarity, maps.bright_gain, maps.dark_gain, maps.offset):
         mirror(plane)
+    return lift

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from vif_saa.cameras.decoding import decode
 from vif_saa.errors import InputError
-from vif_saa.evaluation.footage import LABELS, Footage
+from vif_saa.evaluation.footage import Footage
 from vif_saa.evaluation.video import VideoWriter
 from vif_saa.nodes.client import Client
 from vif_saa.nodes.messages import diagnostic_values
@@ -108,8 +108,7 @@ def run_demo(
         alive = client.record(DiagnosticArray, topics.DIAGNOSTICS)
         nodes = {"fusion": stack.enter_context(NodeProcess("vif_saa.nodes.fusion", parameters))}
         if monitor:
-            labels = {} if footage.visible else {"labels_topic": LABELS}
-            process = NodeProcess("vif_saa.nodes.monitor", labels)
+            process = NodeProcess("vif_saa.nodes.monitor", {})
             nodes["quality_monitor"] = stack.enter_context(process)
 
         def ready() -> bool:

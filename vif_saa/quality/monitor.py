@@ -52,7 +52,7 @@ class Monitor:
         self.classes = self._segmenter.classes
         names = names if any(names) else list(self.classes)
         sparse = names[0].casefold() in ("background", "unlabelled", "unlabeled")
-        self._shared = sea.match_classes(
+        self.shared_classes = sea.match_classes(
             names, self.classes, self._segmenter.synonyms, sparse=sparse
         )
         synonyms = self._segmenter.synonyms
@@ -156,7 +156,9 @@ class Monitor:
         step = max(1, max(labels.shape) // WORKING_SIDE)
         labels = labels[step // 2 :: step, step // 2 :: step]
         scores = {
-            view: sea.mean_iou(self._shared.confusion(labels, best_class(own, labels.shape[::-1])))
+            view: sea.mean_iou(
+                self.shared_classes.confusion(labels, best_class(own, labels.shape[::-1]))
+            )
             for view, own in probabilities.items()
         }
         return {view: score for view, score in scores.items() if not math.isnan(score)}

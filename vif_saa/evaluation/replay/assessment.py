@@ -69,7 +69,9 @@ class Assessor:
         if monitor and step.labels is not None:
             self._labelled += 1
             for view, image in views.items():
-                confusion = monitor._shared.confusion(step.labels, self._segmenter.predict(image))
+                confusion = monitor.shared_classes.confusion(
+                    step.labels, self._segmenter.predict(image)
+                )
                 self._confusion[view] += confusion
                 step.true_miou[view] = sea.mean_iou(confusion)
         if self._detector and (truth := self._truth(step, output.image)):
@@ -100,7 +102,9 @@ class Assessor:
         iou: dict[str, dict[str, float]] = {}
         if self._monitor and self._labelled:
             for view, confusion in self._confusion.items():
-                pairs = zip(self._monitor._shared.names, sea.class_iou(confusion), strict=True)
+                pairs = zip(
+                    self._monitor.shared_classes.names, sea.class_iou(confusion), strict=True
+                )
                 iou[view] = {name: float(value) for name, value in pairs if not np.isnan(value)}
         precision = {
             view: {name: ap for name, own in matches.items() for ap in ap50(own).values()}
