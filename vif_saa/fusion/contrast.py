@@ -58,8 +58,8 @@ class ContrastRule:
         floors = limit * excess[0], limit * excess[1], float(k["point_floor"]) * excess[1] ** 1.5
         sources = Sources(first.image, second.image, second.structure, *floors, lift)
 
-        def job(index: int) -> None:
-            strip, scratch = self._team.strip(index, len(out)), self._scratch[index]
+        def job(index: int, strip: tuple[int, int]) -> None:
+            scratch = self._scratch[index]
             fuse_strip(k, self._frame, sources, self._maps, history, visible, out, strip, scratch)
 
-        self._team.run(job, self._team.size)
+        self._team.run_strips(job, len(out))

@@ -93,8 +93,7 @@ class PaperRule:
         layers, limit = (*self._structures, *self._textures), 255 * threshold(lam)
         cut = limit if lam > _DIRECT_LAM else 0.0
 
-        def job(index: int) -> None:
-            strip = self._team.strip(index, len(out))
+        def job(index: int, strip: tuple[int, int]) -> None:
             _fuse_strip(
                 self._frame,
                 layers,
@@ -107,7 +106,7 @@ class PaperRule:
                 self._scratch[index],
             )
 
-        self._team.run(job, self._team.size)
+        self._team.run_strips(job, len(out))
 
 
 class OfflinePaperRule:

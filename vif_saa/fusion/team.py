@@ -3,7 +3,9 @@
 import threading
 import weakref
 from collections.abc import Callable
+from itertools import accumulate
 from queue import SimpleQueue
+from time import perf_counter
 
 Job = Callable[[int], None]
 
@@ -30,6 +32,7 @@ class Team:
         self._jobs: SimpleQueue[tuple[Job, int] | None] = SimpleQueue()
         self._results: SimpleQueue[Exception | None] = SimpleQueue()
         self._pending = 0
+        self._shares = [1.0] * size
         for _ in range(size - 1):
             threading.Thread(target=_serve, args=(self._jobs, self._results), daemon=True).start()
             weakref.finalize(self, self._jobs.put, None)
@@ -51,6 +54,23 @@ class Team:
         for error in filter(None, errors):
             raise error
 
-    def strip(self, index: int, height: int) -> tuple[int, int]:
-        """Return the rows that thread `index` takes of `height`."""
-        return index * height // self.size, (index + 1) * height // self.size
+    def run_strips(self, job: Callable[[int, tuple[int, int]], None], height: int) -> None:
+        """Call `job(thread, (first row, stop row))` on each thread, to cover `height` rows.
+
+        Sky is quicker than ground, so the strips follow how long each took the last time.
+        """
+        whole = sum(self._shares)
+        ends = [round(height * end / whole) for end in accumulate(self._shares, initial=0.0)]
+        seconds = [0.0] * self.size
+
+        def timed(index: int) -> None:
+            start = perf_counter()
+            job(index, (ends[index], ends[index + 1]))
+            seconds[index] = perf_counter() - start
+
+        self.run(timed, self.size)
+        mean = sum(seconds) / self.size
+        self._shares = [
+            min(max(share * (mean / taken) ** 0.25, 0.4), 1.6)
+            for share, taken in zip(self._shares, seconds, strict=True)
+        ]

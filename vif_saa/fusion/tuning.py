@@ -37,13 +37,13 @@ CONSTANTS = {
     "dusk_vote": 0.141,
     "night_vote": 4.0,  # for white-hot, which is how the lift shows things
     "lamp_vote": 0.338,  # of a wide pattern that both cameras show
-    "object_slope": 0.7,  # of visible against thermal, from which an object follows the visible
+    "object_slope": 0.55,  # of visible against thermal, from which an object follows the visible
     "object_vote": 5.07,
     "cohesion": 0.0257,  # conductance within an object, per squared contrast
     "cohesion_floor": 10.4,  # above this one
     "least_cohesion": 0.228,
     "blending": 0.374,  # share of the conductance, when an object's polarities are blended
-    "majority": 2.66,  # the steepness with which the gain falls where they disagree
+    "majority": 8.0,  # the steepness with which the gain falls where they disagree
     # Detail, from the sparse codes
     "detail_floor": 6.0,  # thermal energy that counts as nothing
     "onset": 0.12,  # the steepness of that

@@ -1,7 +1,9 @@
 """What every node shares: parameters from a `Settings` group, publishers, logs, the main loop."""
 
+import contextlib
 import ctypes
 import itertools
+import multiprocessing
 import platform
 import signal
 import sys
@@ -129,7 +131,7 @@ class SettingsNode(Node, Generic[Group]):
             self.get_logger().warning(text)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns each freed image to the kernel, and the next frame pays in page faults."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
@@ -137,7 +139,22 @@ def _keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
-def run_node(create: Callable[[], SettingsNode], argv: Sequence[str] | None = None) -> int:
+def _compile_in_child(compile_kernels: Callable[[], object]) -> None:
+    """Fill the kernel cache in a child process: Numba never returns the memory that compiling takes."""
+
+    def job() -> None:
+        with contextlib.suppress(KeyboardInterrupt):
+            compile_kernels()
+
+    child = multiprocessing.get_context("fork").Process(target=job, daemon=True)
+    child.start()
+    child.join(2.0)
+    if child.is_alive():
+        print("compiling the kernels, as on any first start; see vif-saa compile", file=sys.stderr)
+        child.join()
+
+
+def run_node(create: Callable[[], SettingsNode], compile_kernels: Callable[[], object]) -> int:
     """Spin `create()` on one thread until SIGINT or SIGTERM (exit code 0) or bad input (2)."""
     node: SettingsNode | None = None
     stopping = False
@@ -152,9 +169,9 @@ def run_node(create: Callable[[], SettingsNode], argv: Sequence[str] | None = No
     try:
         for number in signals:
             signal.signal(number, stop)
-        _keep_freed_memory()
+        _compile_in_child(compile_kernels)
         use_image_profile()
-        _initialise(sys.argv if argv is None else argv)
+        _initialise(sys.argv)
         node = create()
         node.every(0.25, lambda: None)  # Python handles signals only between two waits
         executor = SingleThreadedExecutor()

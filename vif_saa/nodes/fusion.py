@@ -15,8 +15,9 @@ import cv2
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo
 
+import vif_saa
 from vif_saa.cameras.timing import INFRARED, SECOND, VISIBLE
-from vif_saa.nodes.base import SettingsNode, run_node
+from vif_saa.nodes.base import SettingsNode, keep_freed_memory, run_node
 from vif_saa.nodes.fusion_outputs import Outputs
 from vif_saa.nodes.subscriptions import CameraSubscription
 from vif_saa.nodes.transport import loss_advice
@@ -43,7 +44,7 @@ class FusionNode(SettingsNode[PipelineSettings]):
         cv2.setNumThreads(self.settings.threads)
         self._pipeline = Pipeline(self.settings)
         self._outputs = Outputs(self)
-        self.get_logger().info("loading the kernels; the first start on a machine compiles them")
+        self.get_logger().info("loading the kernels")
         self._pipeline.warm_up()
 
         self._epoch = time.time_ns() - time.monotonic_ns()
@@ -153,7 +154,8 @@ class FusionNode(SettingsNode[PipelineSettings]):
 
 def main() -> int:
     """Run the node."""
-    return run_node(FusionNode)
+    keep_freed_memory()
+    return run_node(FusionNode, lambda: vif_saa.Fuser(threads=1).warm_up())
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """`monitor_node`: the quality monitor on ROS topics. docs/monitor.md describes it."""
 
-import contextlib
 import functools
-import multiprocessing
 import os
 import sys
 import time
@@ -177,22 +175,15 @@ class MonitorNode(SettingsNode[MonitorSettings]):
 
 
 def _compile() -> None:
-    with contextlib.suppress(KeyboardInterrupt):
-        blank = np.zeros((32, 32), np.uint8)
-        score(blank, blank, blank, ["Q_ABF", "Q_VIFF"])
+    blank = np.zeros((32, 32), np.uint8)
+    score(blank, blank, blank, ["Q_ABF", "Q_VIFF"])
 
 
 def main() -> int:
     """Run the node, at low priority, until Ctrl-C."""
     os.nice(NICENESS)  # before ROS starts its threads, which inherit it
     cv2.setNumThreads(1)
-    try:  # Numba never returns the 50 MB that compiling takes, so a child fills its cache
-        compiler = multiprocessing.get_context("fork").Process(target=_compile, daemon=True)
-        compiler.start()
-        compiler.join()
-    except KeyboardInterrupt:
-        return 0
-    return run_node(MonitorNode)
+    return run_node(MonitorNode, _compile)
 
 
 if __name__ == "__main__":
