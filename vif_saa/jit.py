@@ -20,6 +20,7 @@ from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_njit: Any = numba.njit
 # Fused multiply-add only: NaN checks keep working, and results do not depend on vector width.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
 
@@ -64,7 +65,7 @@ class _Locator(caching._CacheLocator):
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = [_Locator]  # noqa: RUF012
+    _locator_classes: Any = (_Locator,)
 
 
 class _Cache(caching.FunctionCache):
@@ -80,7 +81,7 @@ class _Cache(caching.FunctionCache):
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher = _njit(**_OPTIONS, **options)(function)
     dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
@@ -98,9 +99,9 @@ def vector_kernel(function: Function) -> Function:
 def vector_helper(function: Function) -> Function:
     """A part of a `vector_kernel`. It may take and return vectors, and LLVM inlines it."""
     options = dict.fromkeys(("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True)
-    return cast(Function, numba.njit(**(_OPTIONS | options | {"_nrt": False}))(function))
+    return cast(Function, _njit(**(_OPTIONS | options | {"_nrt": False}))(function))
 
 
 def helper(function: Function) -> Function:
     """Mark a small function that kernels call and that is inlined into them."""
-    return cast(Function, numba.njit(**(_OPTIONS | {"inline": "always"}))(function))
+    return cast(Function, _njit(**(_OPTIONS | {"inline": "always"}))(function))

@@ -71,7 +71,7 @@ def _code(frame: Frame, scratch: Plane, layer: int, threshold: float, x: int) ->
 
 @vector_helper
 def _measure(k: Tuning, frame: Frame, sources: Sources, scratch: Plane, x: int) -> None:
-    """Find the codes' energies. Most thermal codes are empty, and then the visible is not needed."""
+    """Find the codes' energies. Most thermal codes are empty, and need no visible one."""
     t = _code(frame, scratch, _THERMAL, sources.thermal_threshold, x)
     vv, tt, vt = splat(1), total(t * t) * (1 / FILTERS), splat(0)
     if any_lane(tt > k.detail_floor):

@@ -43,7 +43,7 @@ def symmetric_basis(angle: float) -> NDArray[np.float64]:
     )
 
 
-def frame_filters(down: float = DCT_ANGLE, along: float = DCT_ANGLE) -> NDArray[np.float64]:
+def frame_filters(down: float = DCT_ANGLE, along: float = DCT_ANGLE) -> NDArray:
     """Return the 16 separable filters of two angles. The defaults give the DCT."""
     return np.kron(symmetric_basis(down), symmetric_basis(along)).reshape(-1, SIZE, SIZE)
 

@@ -73,6 +73,8 @@ def solve_rows(source: Plane, top: int, diagonal: float, work: Lines) -> None:
     for x in range(0, width, LANES):
         store_tile(row_c, 0, x, transpose(load_tile(work.across, 0, x)))
         store_tile(row_g, 0, x, transpose(load_tile(source, top, x)))
+        for i in range(width - x, LANES):  # what lies past the last column must not leak back
+            store(row_g, i, x, splat(0))
         for i in range(0, LANES, 2):
             u, next_u = load(row_c, i, x), load(row_c, i + 1, x)
             c, g, between, passed = _eliminate(u, load(row_g, i, x), d, e, passed)

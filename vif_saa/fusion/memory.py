@@ -29,7 +29,7 @@ def _pitch(width: int) -> int:
 
 
 def new_scratch(rows: int, width: int) -> Plane:
-    """Return a plane for `peek` and `poke`. Its pitch is fixed, so they need no address registers."""
+    """Return a plane for `peek` and `poke`. Its fixed pitch saves them address registers."""
     return new_plane(rows, MAX_SIDE)[:, :width]
 
 

@@ -109,7 +109,7 @@ def sweep(
     With a ring of rows in `work`, the result follows the input down the image and stays in cache.
     """
     align_stack()
-    height, width = image.shape
+    height = image.shape[0]
     diagonal = shift + 0.5 if shift else 1.0
     kept, done = work.c.shape[0], 0
     _blur_row(guide, 0, links.taps, scratch)

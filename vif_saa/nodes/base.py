@@ -140,7 +140,7 @@ def keep_freed_memory() -> None:
 
 
 def _compile_in_child(compile_kernels: Callable[[], object]) -> None:
-    """Fill the kernel cache in a child process: Numba never returns the memory that compiling takes."""
+    """Fill the kernel cache in a child: Numba never returns the memory that compiling takes."""
 
     def job() -> None:
         with contextlib.suppress(KeyboardInterrupt):
