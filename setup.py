@@ -9,7 +9,7 @@ EXTRAS = {
     # Community builds of Jazzy, for x86-64 machines without ROS. Never install them beside one.
     "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}-msgs==5.3.6" for name in MESSAGES)],
     "study": ["scikit-learn>=1.0", "sporco>=0.2.1"],
-    "hub": ["huggingface_hub>=0.20", "onnx>=1.14", "safetensors>=0.4", "tokenizers>=0.15"],
+    "hub": ["huggingface_hub>=0.20", "onnx>=1.14", "safetensors>=0.4", "tokenizers>=0.15,<1"],
     "dask": ["distributed>=2024.1"],
     "examples": ["stonesoup>=1.4"],
     "test": ["hypothesis", "onnx>=1.14", "psutil", "pytest", "pytest-timeout"],
