@@ -116,14 +116,14 @@ def test_parameter_files_and_methods_are_compared(short, tmp_path):
     (tmp_path / "slow.yaml").write_text("quality_monitor: {ros__parameters: {rate: 1.0}}")
     files = ("--params", tmp_path / "small.yaml", tmp_path / "slow.yaml")
     out = tmp_path / "out"
-    summary = replay(short, out, *files, "--method", "paper", "visible", "--skip", "monitor")
+    summary = replay(short, out, *files, "--method", "default", "visible", "--skip", "monitor")
     variants = {each["name"]: each for each in summary["variants"]}
-    assert list(variants) == ["small paper", "small visible", "slow paper", "slow visible"]
-    assert variants["slow paper"]["parameters"]["quality_monitor"]["rate"] == 1
+    assert list(variants) == ["small default", "small visible", "slow default", "slow visible"]
+    assert variants["slow default"]["parameters"]["quality_monitor"]["rate"] == 1
     first = {name: decode(published(out / each["bag"])[0]) for name, each in variants.items()}
-    assert first["small paper"].shape == (24, 32, 3)
+    assert first["small default"].shape == (24, 32, 3)
     assert np.array_equal(first["slow visible"], next(noise_pairs(1))[0])
-    assert not np.array_equal(first["slow paper"], first["slow visible"])
+    assert not np.array_equal(first["slow default"], first["slow visible"])
 
 
 def test_limits_set_the_exit_code(troubled, tmp_path, capsys):

@@ -20,11 +20,9 @@ def test_shipped_dictionary_is_sparser_than_the_dct_on_unseen_images(data):
     assert totals[0] < totals[1]
 
 
-def test_learning_finds_the_blocks_that_images_are_made_of(tmp_path, capsys):
+def test_learned_filters_are_sparser_than_the_dct_on_a_like_image(tmp_path, capsys):
     rng = np.random.default_rng(0)
-    images = [
-        rng.integers(120, 130, (24, 24), np.uint8).repeat(3, 0).repeat(3, 1) for _ in range(6)
-    ]
+    images = [cv2.blur(rng.normal(120, 6, (96, 96)), (3, 3)).astype(np.uint8) for _ in range(6)]
     for index, image in enumerate(images[:5]):
         cv2.imwrite(str(tmp_path / f"{index}.png"), image)
     command = ["learn-dictionary", str(tmp_path), "-o", str(tmp_path / "mine.npz")]

@@ -76,6 +76,7 @@ def test_a_border_does_not_wrap(method):
 @both_methods
 def test_steady_state_allocates_only_the_result(method):
     pair, fuser = noise_pair(480, 640), vif_saa.Fuser(method)
+    fuser.warm_up()
     fuser.fuse(*pair)
     tracemalloc.start()
     fused = fuser.fuse(*pair)

@@ -93,7 +93,7 @@ def _decide_detail(k: Tuning, brightness: Vector, scratch: Plane, x: int) -> Vec
     """Set how much of each code to remove and to add, and return the patches' polarity."""
     vv, tt, vt = peek(scratch, _VV, x), peek(scratch, _TT, x) + _LEAST, peek(scratch, _VT, x)
     present = ramp((tt - _LEAST - k.detail_floor) * k.onset)
-    slope = present * trusted_slope(vv, tt, vt, k.patch_chance, k.patch_trust)
+    slope = trusted_slope(vv, tt, vt, k.patch_chance, k.patch_trust)
 
     # Thermal detail enters where it beats the visible detail, or stands out from its own clutter.
     rival = minimum(k.rival * vv, k.clutter * at_patches(scratch, _CLUTTER, x) + k.standout)
@@ -102,7 +102,8 @@ def _decide_detail(k: Tuning, brightness: Vector, scratch: Plane, x: int) -> Vec
 
     # A patch follows its object, unless it is all there is of the object.
     room = ramp((45 - brightness) * 0.04) - ramp((brightness - 215) * 0.04)
-    vote = k.patch_vote * follow(slope, k.patch_slope) + k.room_vote * enters * room
+    vote = k.patch_vote * follow(slope, k.patch_slope) * ramp(20 * present)
+    vote += k.room_vote * enters * room
     size = k.large * at_patches(scratch, _STRENGTH, x)
     size *= size
     sign = copysign(splat(1), at_patches(scratch, _POLARITY, x) * (1 + size * size) + vote)
@@ -184,13 +185,13 @@ def _keep_points(k: Tuning, sources: Sources, y: int, scratch: Plane) -> None:
             continue
         heat, seen = thermal - around, visible - _ring(sources.visible, y, x)[0]
         lone *= ramp(2 - 1.25 * k.large * at_patches(scratch, _STRENGTH, x))
-        lone *= ramp(abs(seen - heat) * 0.5)  # the visible camera may show the very same point
+        wanted = k.point_gain * heat * ramp(abs(seen - heat) * 0.5)  # none for the very same point
         visible += lifted(sources.lift, around)
         vote = where(abs(seen) > k.point_slope * heat, seen, at_patches(scratch, _POLARITY, x))
         vote = where(255 - visible + maximum(seen, 0) < k.point_room * heat, -1, vote)
         vote = where(visible - minimum(seen, 0) < k.point_room * heat, 1, vote)
         sign = copysign(splat(1), vote)
-        missing = k.point_gain * heat + maximum(-sign * seen, 0) - sign * (result - visible)
+        missing = wanted + maximum(-sign * seen, 0) - sign * (result - visible)
         poke(scratch, 0, x, result + lone * sign * maximum(missing, 0))
 
 

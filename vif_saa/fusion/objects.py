@@ -158,13 +158,13 @@ def _advantage(k: Tuning, slope: Vector, peak: Vector, backdrop: Vector) -> Vect
 
 
 @vector_helper
-def _night_lift(k: Tuning, visible: Plane, thermal: Plane) -> Lift:
+def _night_lift(k: Tuning, visible: Plane, thermal: Plane, background: Plane) -> Lift:
     """None by day, or if the thermal picture is nothing new. Its cold parts stay black."""
     brightness, distance, warmth, square, count = 0.0, 0.0, 0.0, 0.0, 0
     for y in range(0, visible.shape[0], 4):
         for x in range(0, visible.shape[1], 4):
-            v, t = visible[y, x], thermal[y, x]
-            brightness, distance = brightness + v, distance + abs(v - t)
+            v, t = visible[y, x], background[y, x]
+            brightness, distance = brightness + v, distance + abs(v - thermal[y, x])
             warmth, square, count = warmth + t, square + t * t, count + 1
     night, mean = (k.day - brightness / count) / (k.day - k.night), warmth / count
     share = k.lift * min(max(night, 0.0), distance / count / k.alike, 1.0)
@@ -270,7 +270,7 @@ def survey(k: Tuning, visible: View, thermal: View, work: Work, maps: Maps) -> L
     _correlate(visible.sharp, thermal.sharp, 1, work.fine.vt, spare)
     _correlate(visible.soft, visible.soft, 2, work.coarse.vv, spare)
     _correlate(visible.soft, thermal.soft, 2, work.coarse.vt, spare)
-    lift = _night_lift(k, visible.soft, thermal.soft)
+    lift = _night_lift(k, visible.soft, thermal.soft, maps.background)
     _vote(k, visible, work, maps, lift)
     for plane in work.sums:
         spread(plane, work.conductance, work.lines)

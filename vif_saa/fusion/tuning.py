@@ -35,7 +35,7 @@ CONSTANTS = {
     "backdrop": 0.392,  # takes the object out of the visible brightness, to leave its backdrop
     "dusk": 90.0,  # objects tend to dark on a brighter backdrop, and to bright on a darker
     "dusk_vote": 0.141,
-    "night_vote": 4.0,  # for white-hot, which is how the lift shows things
+    "night_vote": 1.5,  # for white-hot, which is how the lift shows things
     "lamp_vote": 0.338,  # of a wide pattern that both cameras show
     "object_slope": 0.55,  # of visible against thermal, from which an object follows the visible
     "object_vote": 5.07,
@@ -56,7 +56,7 @@ CONSTANTS = {
     "detail_refill": 1.46,
     "patch_chance": 0.206,
     "patch_trust": 8.05,
-    "patch_slope": 0.908,
+    "patch_slope": 0.5,
     "patch_vote": 0.739,
     "room_vote": 0.416,  # away from black and white
     "large": 0.022,  # one over the object contrast from which patches and points follow the object
