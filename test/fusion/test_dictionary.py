@@ -22,7 +22,9 @@ def test_shipped_dictionary_is_sparser_than_the_dct_on_unseen_images(data):
 
 def test_learned_filters_are_sparser_than_the_dct_on_a_like_image(tmp_path, capsys):
     rng = np.random.default_rng(0)
-    images = [cv2.blur(rng.normal(120, 6, (96, 96)), (3, 3)).astype(np.uint8) for _ in range(6)]
+    atom = 25 * frame_filters(0.75, 0.75)[5]
+    dots = (rng.random((6, 96, 96)) < 0.01).astype(float)
+    images = [np.rint(120 + cv2.filter2D(each, -1, atom)).astype(np.uint8) for each in dots]
     for index, image in enumerate(images[:5]):
         cv2.imwrite(str(tmp_path / f"{index}.png"), image)
     command = ["learn-dictionary", str(tmp_path), "-o", str(tmp_path / "mine.npz")]

@@ -13,7 +13,7 @@ CONSTANTS = {
     "heat_gain": 1.65,
     "refill": 0.61,  # the most of an opposing visible contrast that is made up for
     "room_share": 0.75,  # the most of the way to black or white that an object may go
-    "softness": 0.13,  # edge strength per contrast, below which an object is left out
+    "softness": 0.17,  # edge strength per contrast, below which an object is left out
     "solidity": 21.2,  # the steepness of that
     "cold_floor": 6.0,
     "cold_gain": 1.0,
