@@ -72,11 +72,15 @@ class _Cache(caching.FunctionCache):
     _impl_class = _CacheImpl
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with contextlib.suppress(OSError):
+        try:
             return super().load_overload(sig, target_context)
+        except Exception:  # unreadable, or cut short by a power loss: compile again
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # read-only or full: the kernel still runs
+        with contextlib.suppress(Exception):  # read-only, full or damaged: the kernel still runs
             super().save_overload(sig, data)
 
 

@@ -146,11 +146,8 @@ def _decide(k: Tuning, lift: Lift, scratch: Plane, x: int) -> None:
 @vector_helper
 def _apply(frame: Frame, sources: Sources, carried: tuple, scratch: Plane, x: int) -> tuple:
     """Synthesise what the decisions change in the visible picture."""
-    remove, add, flat = (
-        peek(scratch, _REMOVE, x),
-        peek(scratch, _ADD, x),
-        4 * peek(scratch, _RAISE, x),
-    )
+    remove, add = peek(scratch, _REMOVE, x), peek(scratch, _ADD, x)
+    flat = 4 * peek(scratch, _RAISE, x)
     if any_lane(remove + abs(add)):
         change = add * _code(frame, scratch, _THERMAL, sources.thermal_threshold, x)
         change -= remove * _code(frame, scratch, _VISIBLE, sources.visible_threshold, x)
