@@ -7,8 +7,9 @@ Publishes   tracks          DiagnosticArray: one status a track, stamped like th
             tracks/markers  MarkerArray: a ray along each bearing, for RViz and Foxglove
 """
 
-import contextlib
 import math
+import signal
+import threading
 
 import cv2
 import numpy as np
@@ -16,8 +17,8 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point
 from intruder_tracks import Intruder, Tracker
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
 from small_targets import detect
 from std_msgs.msg import ColorRGBA, Header
@@ -93,10 +94,14 @@ class TrackerNode(Node):
 
 
 def main() -> None:
-    rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(TrackerNode())
-    rclpy.try_shutdown()
+    stop = threading.Event()  # a KeyboardInterrupt inside rclpy's C code would end in a traceback
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = TrackerNode()
+    while not stop.is_set():
+        rclpy.spin_once(node, timeout_sec=0.2)
+    rclpy.shutdown()
 
 
 if __name__ == "__main__":
