@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from vif_saa.evaluation.media import as_bgr
+from vif_saa.evaluation.methods import luma
 from vif_saa.evaluation.reference import reference_fuse
 from vif_saa.fuser import Fuser
 from vif_saa.fusion.dictionary import frame_filters
@@ -29,7 +30,7 @@ def panning_clip(source: Iterable[Pair], width: int, height: int) -> list[Pair]:
     size = (width + step * CLIP_FRAMES, height)
     clip = []
     for index, pair in zip(range(CLIP_FRAMES), itertools.cycle(source)):
-        images = as_bgr(pair[0]), cv2.cvtColor(as_bgr(pair[1]), cv2.COLOR_BGR2GRAY)
+        images = as_bgr(pair[0]), luma(pair[1])
         visible, infrared = (cv2.resize(i, size)[:, index * step :][:, :width] for i in images)
         clip.append((visible.copy(), infrared.copy()))
     return clip + clip[-2:0:-1]  # there and back, so that a loop has no cut
@@ -71,6 +72,6 @@ def stage_times(method: str, clip: Sequence[Pair]) -> dict[str, float]:
 def reference_time(pair: Pair) -> float:
     """Return the seconds that the paper's method takes on SciPy and SPORCO, for one frame."""
     start = time.perf_counter()
-    visible, infrared = cv2.cvtColor(pair[0], cv2.COLOR_BGR2GRAY) / 255, pair[1] / 255
+    visible, infrared = luma(pair[0]) / 255, pair[1] / 255
     reference_fuse(visible, infrared, frame_filters(), FusionSettings())
     return time.perf_counter() - start

@@ -12,6 +12,7 @@ import numpy as np
 from vif_saa.cameras.gain import ThermalGain
 from vif_saa.errors import InputError
 from vif_saa.evaluation import baselines
+from vif_saa.evaluation.media import as_bgr
 from vif_saa.settings.fusion import METHODS
 
 Fuse = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -78,9 +79,7 @@ def _network(path: str, modified: int) -> Fuse:
 
 
 def _shaped_like(visible: np.ndarray, image: np.ndarray) -> np.ndarray:
-    if image.ndim == visible.ndim:
-        return image
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else luma(image)
+    return as_bgr(image) if visible.ndim == 3 else luma(image)
 
 
 def _coloured(visible: np.ndarray, fused: np.ndarray) -> np.ndarray:
