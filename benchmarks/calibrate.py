@@ -17,8 +17,8 @@ from vif_saa.cameras.alignment import align_pictures
 from vif_saa.cameras.calibration import Calibration
 from vif_saa.cameras.lens import Lens
 from vif_saa.cameras.warp import Warp
+from vif_saa.colour import as_bgr
 from vif_saa.errors import InputError
-from vif_saa.evaluation.media import as_bgr
 from vif_saa.evaluation.recordings import Recording
 
 

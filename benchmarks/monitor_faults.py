@@ -13,7 +13,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vif_saa.evaluation.methods import luma, new_stream
+from vif_saa.colour import luma
+from vif_saa.evaluation.methods import new_stream
 from vif_saa.evaluation.video import VideoReader, paired_frames
 from vif_saa.quality.monitor import Monitor
 

@@ -15,8 +15,9 @@ import numpy as np
 from scipy.stats import kendalltau
 from tqdm import tqdm
 
+from vif_saa.colour import luma
 from vif_saa.evaluation.media import pair_folders, read_image
-from vif_saa.evaluation.methods import BUILT_IN, luma, new_stream
+from vif_saa.evaluation.methods import BUILT_IN, new_stream
 from vif_saa.quality import sea
 from vif_saa.quality.monitor import Monitor
 from vif_saa.quality.segmenter import Segmenter

@@ -11,8 +11,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from vif_saa.colour import luma
 from vif_saa.evaluation.media import pair_folders
-from vif_saa.evaluation.methods import luma, new_stream
+from vif_saa.evaluation.methods import new_stream
 from vif_saa.evaluation.video import VideoReader, paired_frames
 from vif_saa.metrics import score
 from vif_saa.quality import intruders

@@ -18,6 +18,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching
 
+from vif_saa.resources import user_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _njit: Any = numba.njit
@@ -27,8 +29,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {
 
 def cache_folder() -> Path:
     """Return the folder that holds compiled kernels."""
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("VIF_SAA_CACHE") or Path(user_cache, "vif_saa")) / "kernels"
+    return Path(os.environ.get("VIF_SAA_CACHE") or user_cache(), "kernels")
 
 
 @functools.cache

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from vif_saa.colour import luma
 from vif_saa.errors import InputError
 from vif_saa.limits import MAX_SIDE, check_size
 from vif_saa.quality.metrics import edges, features, fidelity, perception, similarity, statistics
@@ -83,8 +83,7 @@ def score(
     if per_channel and any(image.ndim == 3 for image in images):
         triples = [Triple(*(i if i.ndim == 2 else i[..., c] for i in images)) for c in range(3)]
     else:
-        grey = (i if i.ndim == 2 else cv2.cvtColor(i, cv2.COLOR_BGR2GRAY) for i in images)
-        triples = [Triple(*grey)]
+        triples = [Triple(*map(luma, images))]
     scores = {
         name: float(sum(KNOWN[name].compute(triple) for triple in triples)) / len(triples)
         for name in names

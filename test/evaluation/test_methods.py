@@ -6,7 +6,8 @@ from onnx import TensorProto, helper, numpy_helper
 from scenes import scene
 
 from vif_saa import InputError
-from vif_saa.evaluation.methods import BUILT_IN, luma, new_stream
+from vif_saa.colour import luma
+from vif_saa.evaluation.methods import BUILT_IN, new_stream
 
 VISIBLE, INFRARED, _ = scene(0, (35, 50))
 

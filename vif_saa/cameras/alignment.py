@@ -11,6 +11,7 @@ from vif_saa.cameras.fitting import Points, fit, similarity
 from vif_saa.cameras.lens import Lens, Size, scaling, transform
 from vif_saa.cameras.matching import Pair, directions, match_patches, search
 from vif_saa.cameras.warp import Warp, resize
+from vif_saa.colour import as_bgr
 from vif_saa.errors import InputError
 
 WORKING_SIDE = 640  # finer thermal images are matched, and judged, at this size
@@ -240,7 +241,7 @@ def overlay(visible: np.ndarray, infrared: np.ndarray, calibration: Calibration)
     strength = np.hypot(*cv2.spatialGradient(thermal))[warp.covered]
     strong = max(8.0, float(np.percentile(strength, 90)))
     edges = (cv2.Canny(thermal, 0.6 * strong, strong, L2gradient=True) > 0) & warp.covered
-    picture = cv2.cvtColor(resize(visible, size), cv2.COLOR_GRAY2BGR)
+    picture = as_bgr(resize(visible, size))
     picture[edges] = 0, 110, 255
     outline = cv2.findContours(
         warp.covered.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE

@@ -13,6 +13,7 @@ from vif_saa.cameras.conditioning import TelemetryCrop, VisibleDepth
 from vif_saa.cameras.gain import ThermalGain
 from vif_saa.cameras.lens import Lens, Size, same_shape, scaling, transform
 from vif_saa.cameras.warp import Warp, fade_out, resize
+from vif_saa.colour import as_bgr
 from vif_saa.errors import InputError
 from vif_saa.limits import MAX_SIDE, MIN_SIDE
 from vif_saa.settings.cameras import CameraSettings
@@ -51,7 +52,7 @@ class Registered:
             return fused
         alone, weight, rest = self._handover
         if alone.ndim < fused.ndim:
-            alone = cv2.cvtColor(alone, cv2.COLOR_GRAY2BGR)
+            alone = as_bgr(alone)
         return cv2.blendLinear(fused, alone, weight, rest)
 
 

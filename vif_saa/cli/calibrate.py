@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
@@ -14,6 +13,7 @@ from vif_saa.cameras.lens import same_shape
 from vif_saa.cameras.registration import CAMERAS, Registration
 from vif_saa.cameras.warp import resize
 from vif_saa.cli.flags import add_settings, given_settings
+from vif_saa.colour import luma
 from vif_saa.errors import InputError
 from vif_saa.evaluation.bags.reader import Bag
 from vif_saa.evaluation.bags.topics import find_cameras
@@ -86,9 +86,7 @@ def _grey_pairs(
         registration.reset()
         visible, infrared = registration.condition(*frames)
         assert visible is not None and infrared is not None
-        if visible.ndim == 3:
-            visible = cv2.cvtColor(visible, cv2.COLOR_BGR2GRAY)
-        pairs.append((visible, infrared))
+        pairs.append((luma(visible), infrared))
     # `registration` describes the cameras as they were last seen.
     return [(_like(a, pairs[-1][0]), _like(b, pairs[-1][1])) for a, b in pairs]
 

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import cv2
 import numpy as np
 
-from vif_saa.evaluation.media import as_bgr
-from vif_saa.evaluation.methods import luma
+from vif_saa.colour import as_bgr, luma
 from vif_saa.evaluation.reference import reference_fuse
 from vif_saa.fuser import Fuser
 from vif_saa.fusion.dictionary import frame_filters

@@ -12,6 +12,7 @@ import numpy as np
 
 from vif_saa.cameras.decoding import decode_file
 from vif_saa.cameras.headers import check_header
+from vif_saa.colour import as_bgr
 from vif_saa.errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
@@ -122,11 +123,6 @@ def pair_folders(visible: str | Path, infrared: str | Path) -> FolderPairs:
     raise InputError(
         f"no image in {visible} has a partner in {infrared}; give each pair the same name or number"
     )
-
-
-def as_bgr(image: np.ndarray) -> np.ndarray:
-    """Return a grey or BGR image as BGR."""
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
 
 
 def side_by_side(panels: Mapping[str, np.ndarray], height: int | None = None) -> np.ndarray:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from vif_saa.cameras.gain import ThermalGain
+from vif_saa.colour import as_bgr, luma
 from vif_saa.errors import InputError
 from vif_saa.evaluation import baselines
-from vif_saa.evaluation.media import as_bgr
 from vif_saa.settings.fusion import METHODS
 
 Fuse = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -45,11 +45,6 @@ def new_stream(name: str, **settings: Any) -> Fuse:
         return rule(visible, luma(infrared) if infrared.dtype == np.uint8 else gain.apply(infrared))
 
     return fuse
-
-
-def luma(image: np.ndarray) -> np.ndarray:
-    """Return a BGR or grey image as grey."""
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def _rule(name: str) -> Fuse:

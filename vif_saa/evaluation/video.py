@@ -9,8 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from vif_saa.colour import as_bgr
 from vif_saa.errors import InputError
-from vif_saa.evaluation.media import as_bgr, new_file
+from vif_saa.evaluation.media import new_file
 from vif_saa.limits import check_size
 
 # OpenCV converts to BT.601; untagged, a player would take large video for BT.709.

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import cv2
 import numpy as np
 
 from vif_saa.cameras.decoding import decode
 from vif_saa.cameras.registration import Registered, Registration
 from vif_saa.cameras.timing import INFRARED, VISIBLE
+from vif_saa.colour import as_bgr
 from vif_saa.errors import InputError
 from vif_saa.fuser import Fuser
 from vif_saa.settings.fusion import FusionSettings
@@ -64,4 +64,4 @@ class Renderer:
         if visible is not None:
             return visible.copy()
         assert infrared is not None
-        return cv2.cvtColor(infrared, cv2.COLOR_GRAY2BGR) if self._colour else infrared.copy()
+        return as_bgr(infrared) if self._colour else infrared.copy()

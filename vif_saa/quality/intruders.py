@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from vif_saa.colour import luma
+
 Fuse = Callable[[NDArray, NDArray], NDArray]
 NewStream = Callable[[], Fuse]  # returns a fusion that has seen no frame yet
 
@@ -44,9 +46,8 @@ class Retention:
         return sum(kept) / len(kept) if kept else float("nan")
 
 
-def luma(image: NDArray) -> NDArray[np.float32]:
-    """Return the grey levels of a BGR or grey uint8 image, as floats."""
-    return (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image).astype("f4")
+def _levels(image: NDArray) -> NDArray[np.float32]:
+    return luma(image).astype(np.float32)
 
 
 def draw_targets(shape: tuple[int, ...], count: int, rng: np.random.Generator) -> list[Target]:
@@ -104,15 +105,17 @@ def retentions(
     """
     planted = plant(pair, targets)
     fuse = new_stream()
-    empty = luma(fuse(*pair))
+    empty = _levels(fuse(*pair))
     results = [new_stream()(*planted)]
     if hold:
         results.append(fuse(*planted))
         for _ in range(hold):
             later = fuse(*planted)
         results.append(later)
-    changes = [luma(result) - empty for result in results]
-    cameras = [luma(after) - luma(before) for before, after in zip(pair, planted, strict=True)]
+    changes = [_levels(result) - empty for result in results]
+    cameras = [
+        _levels(after) - _levels(before) for before, after in zip(pair, planted, strict=True)
+    ]
     values: list[float | None] = []
     for target in targets:
         best = max(_rms(change, target) for change in cameras)
@@ -154,6 +157,6 @@ def noise_gain(
             noise = 2 * rng.standard_normal(image.shape[:2], np.float32)
             noisy = image + (noise[..., None] if image.ndim == 3 else noise)
             pair.append(np.clip(np.rint(noisy), 0, 255).astype(np.uint8))
-        streams.append([luma(image) for image in (*pair, fuse(*pair))])
+        streams.append([_levels(image) for image in (*pair, fuse(*pair))])
     flicker = np.percentile(np.abs(np.diff(streams, axis=0)), 99.9, axis=(0, 2, 3))
     return float(flicker[2] / flicker[:2].max())

@@ -5,7 +5,6 @@ The graph is written straight from the backbone's weights, so PyTorch is not nee
 
 import dataclasses
 import hashlib
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ import numpy as np
 from vif_saa.errors import InputError
 from vif_saa.quality.model_card import ModelCard
 from vif_saa.quality.model_store import hub_file
-from vif_saa.resources import MODELS
+from vif_saa.resources import MODELS, user_cache
 
 REPOSITORY = "facebook/dinov2-small"
 INPUT_SIZE = (560, 448)  # width, height
@@ -32,7 +31,7 @@ def judge_card() -> ModelCard:
     card = ModelCard.read(MODELS / "judge.yaml")
     head = Path(card.model)
     digest = hashlib.sha256(head.read_bytes()).hexdigest()[:12]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vif_saa"
+    cache = user_cache()
     path = cache / f"judge-{GRAPH_VERSION}-{digest}.onnx"
     if not path.is_file():
         model = build(head)

@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from vif_saa.colour import luma
 from vif_saa.errors import InputError
 from vif_saa.limits import check_size
 from vif_saa.settings.files import Section, read_yaml
@@ -82,7 +83,7 @@ class ModelCard:
     def tensor(self, image: np.ndarray) -> np.ndarray:
         """Normalise a BGR or grey uint8 image into a (1, channels, rows, columns) tensor."""
         if self.channels == "grey":
-            planes = [image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)]
+            planes = [luma(image)]
         else:
             planes = [image] * 3 if image.ndim == 2 else list(cv2.split(image))
             planes = planes[::-1] if self.channels == "rgb" else planes

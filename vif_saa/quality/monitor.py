@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from vif_saa.colour import luma
 from vif_saa.errors import InputError
 from vif_saa.quality import sea
 from vif_saa.quality.metrics.edges import q_abf
@@ -29,10 +30,6 @@ def _fitted(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         return image
     method = cv2.INTER_AREA if image.shape[1] > size[0] else cv2.INTER_LINEAR
     return cv2.resize(image, size, interpolation=method)
-
-
-def _grey(image: np.ndarray) -> np.ndarray:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 class Monitor:
@@ -96,7 +93,7 @@ class Monitor:
         scale = max(width / WORKING_SIDE, height / WORKING_SIDE, 1.0)
         size = (max(round(width / scale), 16), max(round(height / scale), 16))
         images = {view: _fitted(image, size) for view, image in images.items()}
-        grey = [_grey(images[view]) for view in ("visible", "infrared", "fused")]
+        grey = [luma(images[view]) for view in ("visible", "infrared", "fused")]
 
         probabilities = {
             view: self._segmenter.probabilities(image, native=True)

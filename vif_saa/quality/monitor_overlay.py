@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from vif_saa.colour import as_bgr
 from vif_saa.quality.monitor_report import Level, Report
 
 CLASS_COLOURS = {  # blue, green, red
@@ -46,9 +47,7 @@ def _write(picture: np.ndarray, text: str, x: int, y: int, colour: Sequence[int]
 
 def overlay(fused: np.ndarray, report: Report, classes: Sequence[str]) -> np.ndarray:
     """Return a BGR picture of the size of `fused`; `classes` are the monitor's."""
-    picture: np.ndarray = (
-        cv2.cvtColor(fused, cv2.COLOR_GRAY2BGR) if fused.ndim == 2 else fused.copy()
-    )
+    picture = as_bgr(fused).copy()
     height, width = picture.shape[:2]
     if report.segmentation is not None:
         colours, labels = palette(classes), report.labels((width, height))
