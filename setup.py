@@ -15,7 +15,7 @@ EXTRAS = {
     "test": ["hypothesis", "onnx>=1.14", "psutil", "pytest", "pytest-timeout"],
     "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
 }
-EXTRAS["train"] = [*EXTRAS["hub"], "cma", "timm", "torch", "torchvision", "transformers"]
+EXTRAS["train"] = [*EXTRAS["hub"], "timm", "torch", "torchvision", "transformers"]
 
 setup(
     name="vif_saa",

@@ -1,4 +1,4 @@
-"""Intruders kept, Q_ABF and noise gain, on pairs and seeds that training/fit_rule.py did not use.
+"""Intruders kept, Q_ABF and noise gain, on pairs and shapes that the gate was not trained on.
 
 python benchmarks/quality.py $VIF_SAA_DATA [--ablation]
 """
@@ -8,13 +8,11 @@ import functools
 import itertools
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from vif_saa.colour import luma
-from vif_saa.evaluation.media import pair_folders
 from vif_saa.evaluation.methods import new_stream
-from vif_saa.evaluation.video import VideoReader, paired_frames
+from vif_saa.evaluation.public_data import clip_frames, cut_outs, stills
 from vif_saa.metrics import score
 from vif_saa.quality import intruders
 from vif_saa.simulation.encounter import LIGHTINGS, Encounter
@@ -25,28 +23,6 @@ ABLATION = {
     "no threshold (lam 0.0001)": ("default", {"lam": 0.0001}),
     "no codes (lam 0.99)": ("default", {"lam": 0.99}),
 }
-
-
-def stills(folder):
-    files = pair_folders(folder / "vi", folder / "ir").pairs.values()
-    return [(cv2.imread(str(v)), cv2.imread(str(t), cv2.IMREAD_GRAYSCALE)) for v, t in files]
-
-
-def clip_frames(data, name):
-    videos = [VideoReader(data / "m3svd" / band / name) for band in ("vi", "ir")]
-    return [(v, luma(t)) for v, t in itertools.islice(paired_frames(*videos), 45, 136, 45)]
-
-
-def cut_outs(data):
-    """Yield (thermal or not, opacity, contrast) of the aircraft in the middle of each clip."""
-    for table in sorted((data / "aircraft").glob("*.csv")):
-        boxes = np.loadtxt(table, delimiter=",", skiprows=1, ndmin=2)
-        row, x, y, width, height = np.rint(boxes[len(boxes) // 2]).astype(int)
-        frame = luma(next(itertools.islice(VideoReader(table.with_suffix(".mp4")), row, None)))
-        crop = frame[max(y - 3, 0) : y + height + 1, max(x - 3, 0) : x + width + 1].astype("f4")
-        crop -= np.median(np.r_[crop[0], crop[-1], crop[:, 0], crop[:, -1]])
-        peak = crop.flat[np.abs(crop).argmax()]
-        yield table.name.startswith("IR"), np.maximum(crop / peak, 0), float(peak)
 
 
 def aircraft_kept(stream, aircraft, skies):
@@ -68,18 +44,21 @@ def main():
     parser.add_argument("--ablation", action="store_true")
     args = parser.parse_args()
     vifb, m3fd, mfnet = (stills(args.data / name) for name in ("vifb", "m3fd", "mfnet"))
-    clips = {f.name: clip_frames(args.data, f.name) for f in (args.data / "m3svd/vi").iterdir()}
+    clips = clip_frames(args.data / "m3svd", range(45, 136, 45))
     groups = {
         "MFNet": mfnet[2::4] + mfnet[3::4],
         "VIFB": vifb[1::2] * 2,
-        "M3FD and M3SVD": m3fd[1::2] * 4 + [pair for name in sorted(clips) for pair in clips[name]],
+        "M3FD and M3SVD": m3fd[1::2] * 4 + clips,
         "simulator": [
             (frame.visible, frame.infrared)
             for seed, lighting in itertools.product(range(4), LIGHTINGS)
             for frame in [Encounter(seed, lighting, intruder=False).frame(3.0)]
         ],
     }
-    aircraft, skies = list(cut_outs(args.data)), [clips["0113_1714.mp4"][0], m3fd[-1]]
+    aircraft, skies = (
+        list(cut_outs(args.data / "aircraft"))[1::2],
+        [clips[3], m3fd[-1]],
+    )
     for label, (name, values) in (
         {"default": ("default", {})} | (ABLATION if args.ablation else METHODS)
     ).items():

@@ -1,21 +1,26 @@
 """Method `default`: the visible picture, plus whatever contrast only the thermal camera has."""
 
-import numpy as np
+import cv2
 
-from vif_saa.fusion.coding import threshold
-from vif_saa.fusion.contrast_kernels import Sources, fuse_strip
+from vif_saa.fusion.cells import CELL
+from vif_saa.fusion.contrast_kernels import fuse_strip
 from vif_saa.fusion.dictionary import Dictionary
-from vif_saa.fusion.frame_kernels import SCRATCH_ROWS
-from vif_saa.fusion.memory import new_scratch
-from vif_saa.fusion.noise import RUNS, noise_level
-from vif_saa.fusion.objects import allocate, find_objects, look, survey
+from vif_saa.fusion.gate import Gate
+from vif_saa.fusion.memory import new_plane
 from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.rtv import Decomposition
-from vif_saa.fusion.steady import find_still, new_history
+from vif_saa.fusion.steady import History, find_still, new_tiles
+from vif_saa.fusion.survey import Scene, Survey
 from vif_saa.fusion.team import Team
-from vif_saa.fusion.tuning import tuning
 
-_USUAL_NOISE = 2.0  # grey levels; a noisier camera's thresholds rise in proportion
+_POINT_FLOOR = 3.5  # grey levels beyond all of a ring around it, at the usual noise
+_SAME = 2.0  # grey levels
+
+
+def _novelty(scene: Scene) -> float:
+    """Return 1, or less if no cell differs much between the cameras: then they are one picture."""
+    distance = cv2.norm(scene.visible_view.plain, scene.thermal_view.plain, cv2.NORM_INF)
+    return min(max(distance / _SAME - 1, 0.0), 1.0)
 
 
 class ContrastRule:
@@ -24,42 +29,31 @@ class ContrastRule:
     def __init__(self, dictionary: Dictionary, cameras: list[Decomposition], team: Team) -> None:
         assert dictionary.frame
         height, width = cameras[0].image.shape
-        self.tuning = tuning()
-        self._frame, self._cameras, self._team = dictionary.frame, cameras, team
-        self._views, self._work, self._maps = allocate(height, width)
-        self._scratch = [new_scratch(SCRATCH_ROWS, width) for _ in range(team.size)]
-        self._roughness = np.empty((len(cameras), RUNS), np.float32)
-        self._noise = [0.0] * len(cameras)
-        self._history = new_history(height, width)
+        self._cameras, self._team = cameras, team
+        self._survey = Survey(dictionary.frame, cameras)
+        self._gate = Gate(self._survey.shape, team)
+        self._scratch = [new_plane(CELL, width) for _ in self._gate.strips]
+        self._last_fused, self._still = new_plane(height, width), new_tiles(height, width)
 
     def prepare(self, index: int, lam: float) -> None:
         """Do what needs only camera `index`, once it is decomposed."""
-        camera = self._cameras[index]
-        look(camera.structure, self._views[index])
-        if index == 1:
-            find_objects(self.tuning, self._views[1], self._work, self._maps)
-        self._noise[index] = noise_level(camera.image, self._roughness[index])
+        self._survey.prepare(index, lam)
 
     def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
         """Write the fused picture into `out`. If it `follows` this rule's last, steady it."""
-        k, (first, second) = self.tuning, self._cameras
-        visible_noise, thermal_noise = self._noise
-        lift = survey(k, self._views[0], self._views[1], self._work, self._maps)
-
-        history = self._history._replace(visible=first.last_image, thermal=second.last_image)
+        scene, (first, second) = self._survey.scene(), self._cameras
+        last = first.last_image, second.last_image, self._last_fused
+        history = History(*last, self._still, *self._survey.noise)
         if follows:
-            noise = max(visible_noise, thermal_noise)
-            find_still(history, first.image, second.image, noise, self._scratch[0])
+            find_still(history, first.image, second.image, self._scratch[0])
         else:
-            history.steps.fill(np.inf)
+            history.still.fill(False)
+        self._gate.descend(scene)
+        novelty = _novelty(scene)
+        floors = tuple(_POINT_FLOOR * self._survey.excess_noise(i) ** 1.5 for i in range(2))
 
-        limit = 255 * threshold(lam)
-        excess = [max(noise / _USUAL_NOISE, 1.0) for noise in (visible_noise, thermal_noise)]
-        floors = limit * excess[0], limit * excess[1], float(k["point_floor"]) * excess[1] ** 1.5
-        sources = Sources(first.image, second.image, second.structure, *floors, lift)
+        def job(index: int) -> None:
+            gains, strip = self._gate.gains(scene, novelty, index), self._gate.strips[index]
+            fuse_strip(scene, gains, floors, history, visible, out, strip, self._scratch[index])
 
-        def job(index: int, strip: tuple[int, int]) -> None:
-            scratch = self._scratch[index]
-            fuse_strip(k, self._frame, sources, self._maps, history, visible, out, strip, scratch)
-
-        self._team.run_strips(job, len(out))
+        self._team.run(job, len(self._gate.strips))

@@ -15,12 +15,15 @@ from typing import NamedTuple
 from vif_saa.fusion.memory import (
     WIDE,
     Plane,
-    load,
     load_tile,
     load_wide,
     new_plane,
-    store,
-    store_tile,
+    new_scratch,
+    peek,
+    peek_tile,
+    poke,
+    poke_tile,
+    prefetch,
     store_wide,
     transpose,
 )
@@ -45,7 +48,8 @@ class Lines(NamedTuple):
 
 def new_lines(kept: int, width: int) -> Lines:
     """Allocate the working memory for planes of one width, to go back over `kept` rows at most."""
-    return Lines(*(new_plane(rows, width) for rows in [LANES] * 3 + [2, kept, kept]))
+    bands = [new_scratch(LANES, width) for _ in range(3)]
+    return Lines(*bands, *(new_plane(rows, width) for rows in (2, kept, kept)))
 
 
 @vector_helper
@@ -65,44 +69,55 @@ def _leap(u: Vector, next_u: Vector, d: Vector, e: Vector) -> Vector:
 
 
 @vector_helper
-def solve_rows(source: Plane, top: int, diagonal: float, work: Lines) -> None:
-    """Solve the band that starts at row `top` of `source` along its rows, into `work.band`."""
+def solve_rows(source: Plane, top: int, diagonal: float, out: Plane, work: Lines) -> None:
+    """Solve the band that starts at row `top` of `source` along its rows, into `work.band`.
+
+    The next band of `source` and `out` is fetched meanwhile.
+    """
     width, row_c, row_g = source.shape[1], work.across, work.band
     d = e = splat(diagonal)
     passed = solution = splat(0)
     for x in range(0, width, LANES):
-        store_tile(row_c, 0, x, transpose(load_tile(work.across, 0, x)))
-        store_tile(row_g, 0, x, transpose(load_tile(source, top, x)))
+        poke_tile(row_c, 0, x, transpose(peek_tile(work.across, 0, x)))
+        poke_tile(row_g, 0, x, transpose(load_tile(source, top, x)))
         for i in range(width - x, LANES):  # what lies past the last column must not leak back
-            store(row_g, i, x, splat(0))
+            poke(row_g, i, x, splat(0))
         for i in range(0, LANES, 2):
-            u, next_u = load(row_c, i, x), load(row_c, i + 1, x)
-            c, g, between, passed = _eliminate(u, load(row_g, i, x), d, e, passed)
-            store(row_c, i, x, c)
-            store(row_g, i, x, g)
-            c, g, _, passed = _eliminate(next_u, load(row_g, i + 1, x), d, between, passed)
-            store(row_c, i + 1, x, c)
-            store(row_g, i + 1, x, g)
+            u, next_u = peek(row_c, i, x), peek(row_c, i + 1, x)
+            c, g, between, passed = _eliminate(u, peek(row_g, i, x), d, e, passed)
+            poke(row_c, i, x, c)
+            poke(row_g, i, x, g)
+            c, g, _, passed = _eliminate(next_u, peek(row_g, i + 1, x), d, between, passed)
+            poke(row_c, i + 1, x, c)
+            poke(row_g, i + 1, x, g)
             e = _leap(u, next_u, d, e)
+            for row in (
+                top + LANES + i,
+                top + LANES + i + 1,
+            ):  # while the divisions take their time
+                prefetch(source, row + 4, x)
+                prefetch(out, row + 2, x)
     for x in range((width - 1) // LANES * LANES, -1, -LANES):
         for i in range(LANES - 1, -1, -1):
-            solution = load(row_g, i, x) + load(row_c, i, x) * solution
-            store(row_g, i, x, solution)
-        store_tile(work.band, 0, x, transpose(load_tile(row_g, 0, x)))
+            solution = peek(row_g, i, x) + peek(row_c, i, x) * solution
+            poke(row_g, i, x, solution)
+        poke_tile(work.band, 0, x, transpose(peek_tile(row_g, 0, x)))
 
 
 @vector_helper
 def eliminate_columns(top: int, bottom: int, diagonal: float, work: Lines) -> None:
     """Take rows `top` to `bottom - 1`, which are in `work.band`, down the columns."""
-    slot, d, zero = top % work.c.shape[0], splat(diagonal), splat(0)
+    kept, d, zero = work.c.shape[0], splat(diagonal), splat(0)
     for x in range(0, work.c.shape[1], WIDE):
         e = load_wide(work.carry, 0, x) if top else join(d, d, d, d)
         passed = load_wide(work.carry, 1, x) if top else join(zero, zero, zero, zero)
+        slot = top % kept
         for row in range(bottom - top):
             u, r = load_wide(work.down, row, x), load_wide(work.band, row, x)
             c, g, e, passed = _eliminate(u, r, d, e, passed)
-            store_wide(work.c, slot + row, x, c)
-            store_wide(work.g, slot + row, x, g)
+            store_wide(work.c, slot, x, c)
+            store_wide(work.g, slot, x, g)
+            slot = slot + 1 if slot < kept - 1 else 0
         store_wide(work.carry, 0, x, e)
         store_wide(work.carry, 1, x, passed)
 

@@ -101,10 +101,38 @@ def _access(
 
 load, store = _access([(0, 0)])
 load_wide, store_wide = _access([(0, i * LANES) for i in range(4)])
-load_rows, _ = _access([(i, 0) for i in range(4)])
-load_tile, store_tile = _access([(i, 0) for i in range(LANES)])
+load_rows, store_rows = _access([(i, 0) for i in range(4)])
+load_tile, _ = _access([(i, 0) for i in range(LANES)])
 peek, poke = _access([(0, 0)], fixed=True)
 peek_rows, poke_rows = _access([(i, 0) for i in range(4)], fixed=True)
+peek_tile, poke_tile = _access([(i, 0) for i in range(LANES)], fixed=True)
+
+
+@primitive
+def prefetch(typing: Any, array: Any, y: Any, x: Any) -> Any:
+    """Start to bring `array[y, x]` into the second-level cache. It may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = _pointers(context, builder, signature, values)(ir.IntType(8))
+        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # to read, soon, as data
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *(hint.type for hint in hints)])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
+        builder.call(function, [place, *hints])
+
+    return types.void(array, types.intp, types.intp), emit
+
+
+@primitive
+def load_spread(typing: Any, plane: Any, y: Any, x: Any) -> Any:
+    """Four neighbouring numbers, each in every lane of its own register."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _pointers(context, builder, signature, values)
+        single = ir.VectorType(ir.FloatType(), 1)
+        numbers = [builder.load(pointer(single, 0, i), align=4) for i in range(4)]
+        return cgutils.pack_array(builder, [shuffle(builder, n, n, [0] * LANES) for n in numbers])
+
+    return VectorType(4)(plane, types.intp, types.intp), emit
 
 
 @primitive
@@ -123,15 +151,24 @@ def copy_pixel(typing: Any, plane: Any, y: Any, x: Any, source_x: Any) -> Any:
 def transpose(typing: Any, tile: Any) -> Any:
     """Swap the rows and columns of a `load_tile` vector, in registers."""
 
+    quads = range(0, LANES, 4)
+    # Shuffles within four lanes, or of whole fours, are the quick ones on every processor.
+    zipped = [
+        [q + lane + b for q in quads for lane in half for b in (0, LANES)]
+        for half in ((0, 1), (2, 3))
+    ]
+    dealt = [
+        [q + lane for q in range(first, 2 * LANES, 8) for lane in range(4)] for first in (0, 4)
+    ]
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows, half = unpack(builder, values[0]), LANES // 2
-        zipped = [lane + offset for lane in range(LANES) for offset in (0, LANES)]
-        for _ in range(half.bit_length()):
-            rows = [
-                shuffle(builder, rows[i], rows[i + half], lanes)
-                for i in range(half)
-                for lanes in (zipped[:LANES], zipped[LANES:])
-            ]
+        rows = unpack(builder, values[0])
+        for _ in range(2):
+            pairs = [(rows[q + i], rows[q + i + 2]) for q in quads for i in range(2)]
+            rows = [shuffle(builder, *pair, lanes) for pair in pairs for lanes in zipped]
+        for _ in range(len(quads).bit_length() - 1):
+            pairs = [(rows[q + i], rows[q + i + 4]) for q in quads[::2] for i in range(4)]
+            rows = [shuffle(builder, *pair, lanes) for lanes in dealt for pair in pairs]
         return cgutils.pack_array(builder, rows)
 
     return tile(tile), emit

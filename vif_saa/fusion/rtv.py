@@ -17,7 +17,7 @@ from vif_saa.fusion.pixels import BORDER, Bytes, mirror, read_luma
 from vif_saa.fusion.rtv_kernels import SCRATCH_ROWS, STRIDE, Links, sweep
 from vif_saa.settings.fusion import FusionSettings
 
-_LOOKAHEAD = 16  # rows; more than a direct estimate's Gaussian reaches
+_LOOKAHEAD = 8  # rows; more than the Gaussian reaches in a round that overwrites its guide
 _DEFAULTS = FusionSettings()
 
 
@@ -37,14 +37,14 @@ Schedule = tuple[Round, ...]
 
 # Three direct estimates, with factors fitted to the direct solve on real images.
 QUICK: Schedule = (
-    Round(0.95, mu=1.42, total_floor=0.82, inherent_floor=2.22, reach=1.5),
-    Round(0.46, mu=0.5, total_floor=0.88, inherent_floor=2.84, reach=1.5),
-    Round(0.24, mu=1.08, total_floor=0.98, inherent_floor=1.16, reach=2),
+    Round(1.0, mu=1.16, total_floor=0.89, inherent_floor=2.33, reach=2),
+    Round(0.5, mu=0.48, total_floor=0.86, inherent_floor=1.21, reach=2),
+    Round(0.25, mu=1.05, total_floor=0.91, inherent_floor=1.49, reach=1.3),
 )
 # Thermal pictures have less texture, and come as close with two.
 QUICK_THERMAL: Schedule = (
-    Round(0.72, mu=2.44, total_floor=1.59, inherent_floor=4.9, reach=1.8),
-    Round(0.23, mu=0.73, total_floor=0.68, inherent_floor=1.4, reach=2),
+    Round(0.63, mu=2.37, total_floor=1.33, inherent_floor=5.79, reach=1.6),
+    Round(0.2, mu=0.83, total_floor=0.8, inherent_floor=1.19, reach=1.6),
 )
 
 

@@ -57,10 +57,10 @@ def _blur_row(guide: Plane, y: int, taps: NDArray, blurred: Plane) -> None:
     inside = count <= y < guide.shape[0] - count
     if inside and count == 2:
         _convolve(guide, y, taps, 2, True, blurred)
-    elif inside and count == 3:
-        _convolve(guide, y, taps, 3, True, blurred)
-    elif inside and count == 5:
-        _convolve(guide, y, taps, 5, True, blurred)
+    elif inside and count == 4:
+        _convolve(guide, y, taps, 4, True, blurred)
+    elif inside and count == 7:
+        _convolve(guide, y, taps, 7, True, blurred)
     else:
         _convolve(guide, y, taps, count, False, blurred)
 
@@ -120,7 +120,7 @@ def sweep(
             _link_row(guide, y, links, scratch, work)
             if shift:
                 _residual_row(image, out, y, scratch, work)
-        solve_rows(work.band if shift else image, 0 if shift else top, diagonal, work)
+        solve_rows(work.band if shift else image, 0 if shift else top, diagonal, out, work)
         eliminate_columns(top, bottom, diagonal, work)
         if bottom == height or (kept < height and bottom % STRIDE == 0):
             stop = height if bottom == height else bottom - (kept - STRIDE)

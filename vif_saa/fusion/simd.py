@@ -190,14 +190,36 @@ def slide(typing: Any, before: Any, vector: Any) -> Any:
 
 @primitive
 def stretch(typing: Any, vector: Any) -> Any:
-    """The first quarter of a register's lanes, each repeated four times."""
+    """A register's first lane twice, then the next ones four times each: cells under pixels."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (register,) = unpack(builder, values[0])
-        lanes = [lane // 4 for lane in range(LANES)]
+        lanes = [(lane + 2) // 4 for lane in range(LANES)]
         return cgutils.pack_array(builder, [shuffle(builder, register, register, lanes)])
 
     return vector(vector), emit
+
+
+def _regrouping(first: Sequence[int], second: Sequence[int]) -> Callable[..., Any]:
+    """Make a function of two registers that returns two, picked from the lanes of both."""
+    pair = types.UniTuple(VectorType(1), 2)
+
+    def regroup(typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            (a,), (b,) = (unpack(builder, value) for value in values)
+            picked = ([shuffle(builder, a, b, lanes)] for lanes in (first, second))
+            return context.make_tuple(
+                builder, pair, [cgutils.pack_array(builder, p) for p in picked]
+            )
+
+        return pair(a, b), emit
+
+    return primitive(regroup)
+
+
+_ZIPPED = [lane + offset for lane in range(LANES) for offset in (0, LANES)]
+deal = _regrouping(range(0, 2 * LANES, 2), range(1, 2 * LANES, 2))  # into even and odd pixels
+interleave = _regrouping(_ZIPPED[:LANES], _ZIPPED[LANES:])  # the inverse
 
 
 @primitive

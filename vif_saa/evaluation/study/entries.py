@@ -45,7 +45,8 @@ class Entry:
         files = [Path(self.method), Path(baselines.__file__)]
         if self.method in METHODS:
             dictionary = Path(self.settings.get("dictionary") or MODELS / "dictionary.npz")
-            files = [dictionary, PACKAGE / "fuser.py", *sorted(PACKAGE.glob("fusion/*.py"))]
+            code = [PACKAGE / "fuser.py", *sorted(PACKAGE.glob("fusion/*.py"))]
+            files = [dictionary, MODELS / "gate.npz", *code]
         return digest(files, self.method, sorted(self.settings.items()))
 
 

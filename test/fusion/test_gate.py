@@ -1,0 +1,90 @@
+"""The gate's kernels, against the same maths in NumPy and OpenCV."""
+
+import cv2
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vif_saa.fusion import gate
+from vif_saa.fusion.dictionary import load_dictionary
+from vif_saa.fusion.memory import new_plane
+from vif_saa.fusion.rtv import QUICK, Decomposition
+from vif_saa.fusion.survey import FEATURES, Survey, describe
+from vif_saa.fusion.team import Team
+from vif_saa.fusion.tensors import LEAK, new_tensor
+
+WEIGHTS = dict(np.load(gate.WEIGHTS))
+
+
+def surveyed(pair):
+    cameras = [Decomposition(*pair[0].shape) for _ in pair]
+    survey = Survey(load_dictionary().frame, cameras)
+    for index, (camera, image) in enumerate(zip(cameras, pair, strict=True)):
+        camera.read(np.frombuffer(image.tobytes(), np.uint8).reshape(image.shape))
+        camera.solve(QUICK, 0.0015, 3.0)
+        survey.prepare(index, 0.001)
+    return survey
+
+
+def as_array(tensor):
+    return tensor.plane.reshape(tensor.height, tensor.channels, -1).swapaxes(0, 1)
+
+
+def layer(name, x):
+    weights, bias = WEIGHTS[f"{name}.weight"], WEIGHTS[f"{name}.bias"]
+    reach = weights.shape[2] // 2
+    padded = np.pad(x, [(0, 0), (reach, reach), (reach, reach)], "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, weights.shape[2:], (1, 2))
+    y = np.einsum("oiab,iyxab->oyx", weights, windows) + bias[:, None, None]
+    return y if name == "output" else np.maximum(y, LEAK * y)
+
+
+def halved(x):
+    x = np.pad(x, [(0, 0), (0, x.shape[1] % 2), (0, x.shape[2] % 2)], "edge")
+    return (x[:, ::2, ::2] + x[:, 1::2, ::2] + x[:, ::2, 1::2] + x[:, 1::2, 1::2]) / 4
+
+
+def plus_doubled(fine, coarse):
+    doubled = np.array([cv2.resize(plane, None, fx=2, fy=2) for plane in coarse])
+    return fine + doubled[:, : fine.shape[1], : fine.shape[2]]
+
+
+def network(features):
+    x0 = layer("down0", features)
+    x1 = layer("down1", halved(x0))
+    x2 = layer("down2", halved(x1))
+    y = layer("up3", layer("down3", halved(x2)))
+    y = layer("up1", plus_doubled(x1, layer("up2", plus_doubled(x2, y))))
+    y = layer("up0", plus_doubled(x0[:8], y))
+    return layer("output", layer("hidden", np.r_[y, x0[8:]]))
+
+
+@given(st.integers(16, 150), st.integers(16, 300), st.integers(1, 5))
+def test_the_kernels_compute_the_network_for_any_size_and_strips(height, width, threads):
+    noise = np.random.default_rng(0).integers(0, 256, (2, height, width), np.uint8)
+    survey = surveyed([cv2.GaussianBlur(image, (0, 0), 1.2) for image in noise])
+    scene, features = survey.scene(), new_tensor(FEATURES, *survey.shape)
+    for y in range(features.height):
+        describe(scene, y, features, new_plane(4, 4 * survey.shape[1]))
+    output = network(as_array(features))
+    heat = np.where(output[-1] > 0, output[gate.HEAT], output[gate.POLARITY + gate.HEAT])
+    heat /= np.hypot(1, heat / gate.MOST_GAIN)
+    heat -= heat.clip(-gate.LEAST_GAIN, gate.LEAST_GAIN)
+
+    running = gate.Gate(survey.shape, Team(threads))
+    running.descend(scene)
+    for index, (first, stop) in enumerate(running.strips):
+        rows = slice(max(first - 1, 0), stop + 1)
+        gains = as_array(running.gains(scene, 1.0, index))[:, rows]
+        np.testing.assert_allclose(gains[gate.POLARITY], output[-1, rows], atol=0.01)
+        decided = np.abs(gains[gate.POLARITY]) > 0.01
+        np.testing.assert_allclose(gains[gate.HEAT][decided], heat[rows][decided], atol=0.01)
+
+
+def test_the_coded_texture_keeps_a_fine_pattern_and_drops_noise():
+    rng, stripes = np.random.default_rng(0), 4 * np.cos(np.arange(96) * np.pi / 2)
+    clean = 100 + np.outer(np.arange(96) < 48, stripes)
+    image = np.rint(clean + rng.normal(0, 1.5, clean.shape)).astype(np.uint8)
+    scene = surveyed([image, image]).scene()
+    assert scene.denoised[52:].std() < 0.5 * image[52:].std()
+    assert np.mean((scene.denoised[:44] - 100) * stripes) > 0.6 * np.mean(stripes**2)
