@@ -55,10 +55,7 @@ def main():
             for frame in [Encounter(seed, lighting, intruder=False).frame(3.0)]
         ],
     }
-    aircraft, skies = (
-        list(cut_outs(args.data / "aircraft"))[1::2],
-        [clips[3], m3fd[-1]],
-    )
+    aircraft, skies = list(cut_outs(args.data / "aircraft"))[1::2], [clips[3], m3fd[-1]]
     for label, (name, values) in (
         {"default": ("default", {})} | (ABLATION if args.ablation else METHODS)
     ).items():
@@ -70,7 +67,7 @@ def main():
         }
         real = intruders.Retention(sum((found[g].targets for g in list(groups)[:3]), ()))
         fused = [(luma(v), t, luma(stream()(v, t))) for v, t in vifb]
-        q_abf = np.mean([score(*triple, names=["Q_ABF"])["Q_ABF"] for triple in fused])
+        q_abf = np.array([score(*triple, names=["Q_ABF"])["Q_ABF"] for triple in fused])
         gains = [
             intruders.noise_gain(stream, *p) for pairs in groups.values() for p in pairs[:15:5]
         ]
@@ -78,7 +75,8 @@ def main():
         print("  " + ", ".join(f"{k} {100 * real.kept(k):.1f}" for k in intruders.KINDS))
         print("  " + ", ".join(f"{g} {100 * r.kept():.1f}" for g, r in found.items()))
         print(f"  real aircraft kept {aircraft_kept(stream, aircraft, skies)}")
-        print(f"  Q_ABF {q_abf:.3f}; noise gain {np.mean(gains):.2f}, at worst {max(gains):.2f}")
+        print(f"  Q_ABF {q_abf.mean():.3f}, and {q_abf[1::2].mean():.3f} on the unseen half")
+        print(f"  noise gain {np.mean(gains):.2f}, at worst {max(gains):.2f}")
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def plant(pair: list, backdrop: np.ndarray, shapes: list, rng: np.random.Generat
         opacities = [o[max(-y, 0) : SIDE - y, max(-x, 0) : SIDE - x] for o in opacities]
         if count == TARGETS or marks[0][window].any() or min(o.max() for o in opacities) < 0.7:
             continue
-        contrasts = signs[count] * rng.uniform(15, 95, 2) * (1 if rows > 17 else 0.7)
+        contrasts = signs[count] * rng.uniform(17, 95, 2) * (1 if rows > 17 else 0.7)
         contrasts[1] *= 1 + (rng.random() < 0.12) * rng.random()
         opaque, count = rng.random() < 0.3, count + 1
         changes = [

@@ -21,13 +21,13 @@ WEIGHTS = {
     "seams": 0.3,  # the polarity changes within a warm object
     "wavering": 0.5,  # or noise could tip it
     "clipped": 0.003,
-    "edges": [2.3, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
+    "edges": [2.0, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
     "wide edges": [0.1, 0.05, 0.25, 0.2, 0.2, 0.1],  # Q_ABF of the cells
     "invented": 0.06,  # edges that neither camera has
     "change": [0.0007, 0.001, 0.001, 0.005, 0.015, 0.005],  # of the visible picture
     "halo": [0.008, 0.03, 0.04, 0.04, 0.0, 0.0],  # change just outside a warm object
     "unlit": [0.0015, 0.0, 0.01, 0.0015, 0.0, 0.0],  # a warm object in the dark is not white-hot
-    "restless": [0.0, 0.2, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
+    "restless": [0.0, 0.15, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
     "dimmed": [0.005, 0.02, 0.02, 0.02, 0.0, 0.0],  # a lamp
 }
 
@@ -131,10 +131,11 @@ def _short(retention: Tensor) -> Tensor:
     return torch.where(lack < 0.5, 2 * lack**2, 2 * lack - 0.5)
 
 
-def _faint(rms: Tensor, signed: Tensor) -> Tensor:
+def _faint(rms: Tensor, signed: Tensor, contrast: Tensor) -> Tensor:
     """Judge a target's retention, and the part of that which has its shape and chosen sign."""
-    loss = 0.8 * _short(rms + 0.15) + 0.7 * torch.sigmoid((KEPT - rms) / 0.07)
-    loss += 0.35 * torch.minimum(_short(signed), _short(-signed) + 0.15)
+    slack = 4 / contrast.clamp(min=15)  # or faint clutter would be shown in full too
+    loss = 0.8 * _short(rms + 0.1 + slack / 2) + 0.9 * torch.sigmoid((KEPT - rms) / 0.07)
+    loss += 0.35 * torch.minimum(_short(slack + signed), _short(slack - signed) + 0.15)
     return loss + 0.15 * (rms - 1.5).relu() ** 2 + 0.15 * (rms**2 - signed**2).clamp(0, 2)
 
 
@@ -154,7 +155,7 @@ def _target_terms(shares: Tensor, batch: Sample) -> Terms:
     stress = torch.where(source == list(SOURCES).index("sky"), 3, 1 - 0.5 * cold)
     wrong, undecided = (softplus / area - logit * (side > 0) for side in (suited, logit))
     return {
-        "faint": stress * _faint(rms, sign * signed),
+        "faint": stress * _faint(rms, sign * signed, contrast),
         "polarity": suited.abs() * wrong + 0.25 * (1 - cold) * (suited != 0) * undecided,
         "glow": (spill / (seen + 20 * contrast**2) + 0.01).sqrt(),
         "kept": (rms >= KEPT).float(),

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from vif_saa.fusion import gate
 from vif_saa.fusion.cells import CELL
-from vif_saa.fusion.contrast_kernels import HEAT_FLOOR
+from vif_saa.fusion.contrast_kernels import CRISPNESS, HEAT_FLOOR
 from vif_saa.fusion.survey import FEATURES
 from vif_saa.fusion.tensors import LEAK
 
@@ -45,11 +45,18 @@ class Gate(nn.Module):
         return self.output(F.leaky_relu(self.hidden(torch.cat([y, x0[:, 8:]], 1)), LEAK))
 
 
+def _crisp(here: Tensor) -> Tensor:
+    p = F.pad(here, (2, 2, 2, 2), "replicate")
+    cross = torch.stack([p[..., :-4, 2:-2], p[..., 4:, 2:-2], p[..., 2:-2, :-4], p[..., 2:-2, 4:]])
+    sharp = here + CRISPNESS * (here - cross.mean(0))
+    return sharp.clamp(cross.amin(0).minimum(here), cross.amax(0).maximum(here))
+
+
 def layers(planes: Tensor, cells: Tensor) -> list[Tensor]:
     """Return the six layers, from `Sample.planes` and `Sample.cells`."""
     visible, structure, _, thermal, denoised, _ = planes.split(1, 1)
     visible_around, around, background = enlarged(cells[:, :3]).split(1, 1)
-    heat = (denoised - background - HEAT_FLOOR).clamp(min=0)
+    heat = (_crisp(denoised) - background - HEAT_FLOOR).clamp(min=0)
     cold = (thermal - background + HEAT_FLOOR).clamp(max=0)
     edges = thermal - around, structure - visible_around
     return [heat, cold, edges[0], denoised - thermal, edges[1], visible - structure]

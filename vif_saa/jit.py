@@ -11,11 +11,13 @@ import functools
 import hashlib
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_name
 from numba.core import caching
 
 from vif_saa.resources import user_cache
@@ -44,6 +46,13 @@ def _digest(source: Path) -> str:
                 if imported.exists() and imported not in files:
                     files.append(imported)
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def compiled_mark(function: Callable[..., Any]) -> Path:
+    """Return a file that can say that the kernels which `function` runs are in the cache."""
+    source = _digest(Path(inspect.getfile(function)))
+    python = sys.implementation.cache_tag
+    return cache_folder() / f"{source}-{python}-{numba.__version__}-{get_host_cpu_name()}"
 
 
 class _Locator(caching._CacheLocator):

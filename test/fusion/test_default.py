@@ -124,3 +124,21 @@ def test_smoke_gives_way_to_the_thermal_picture(scene):
 def test_a_blank_thermal_camera_leaves_the_day_alone(scene):
     fused = vif_saa.fuse(scene[0], np.full_like(scene[1], 60))
     assert np.abs(fused.astype(int) - scene[0]).max() <= 1
+
+
+def test_a_faint_point_in_a_noisy_night_shows_at_once_and_leaves_no_trail():
+    fuser = vif_saa.Fuser()
+    for step in range(8):
+        mask = disc(1, x=20 + 8 * step)
+        thermal = sky(60, (mask, 20), noise=1, seed=step)
+        fused = fuser.fuse(sky(30, noise=4, seed=step + 50), thermal)
+        change = fused - np.median(fused)
+        assert change[mask].mean() >= 20
+        assert not step or abs(change[disc(1, x=12 + 8 * step)].mean()) < 6
+
+
+def test_a_warm_point_stands_out_from_a_cloud_edge_that_only_the_visible_camera_sees():
+    edge = 160 + 25 * np.tanh((np.indices(SHAPE)[0] - 80) / 2)
+    fused = vif_saa.fuse(sky(edge), sky(60, (disc(0), 25))).astype(int)
+    ring = fused[disc(4) & ~disc(2)]
+    assert max(fused[80, 100] - ring.max(), ring.min() - fused[80, 100]) >= 25

@@ -1,10 +1,15 @@
 """The gate's kernels, against the same maths in NumPy and OpenCV."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import vif_saa
+from vif_saa.colour import luma
 from vif_saa.fusion import gate
 from vif_saa.fusion.dictionary import load_dictionary
 from vif_saa.fusion.memory import new_plane
@@ -12,6 +17,7 @@ from vif_saa.fusion.rtv import QUICK, Decomposition
 from vif_saa.fusion.survey import FEATURES, Survey, describe
 from vif_saa.fusion.team import Team
 from vif_saa.fusion.tensors import LEAK, new_tensor
+from vif_saa.simulation.encounter import Encounter
 
 WEIGHTS = dict(np.load(gate.WEIGHTS))
 
@@ -28,6 +34,13 @@ def surveyed(pair):
 
 def as_array(tensor):
     return tensor.plane.reshape(tensor.height, tensor.channels, -1).swapaxes(0, 1)
+
+
+def described(survey):
+    features = new_tensor(FEATURES, *survey.shape)
+    for y in range(features.height):
+        describe(survey.scene(), y, features, new_plane(4, 4 * survey.shape[1]))
+    return as_array(features)
 
 
 def layer(name, x):
@@ -63,10 +76,7 @@ def network(features):
 def test_the_kernels_compute_the_network_for_any_size_and_strips(height, width, threads):
     noise = np.random.default_rng(0).integers(0, 256, (2, height, width), np.uint8)
     survey = surveyed([cv2.GaussianBlur(image, (0, 0), 1.2) for image in noise])
-    scene, features = survey.scene(), new_tensor(FEATURES, *survey.shape)
-    for y in range(features.height):
-        describe(scene, y, features, new_plane(4, 4 * survey.shape[1]))
-    output = network(as_array(features))
+    scene, output = survey.scene(), network(described(survey))
     heat = np.where(output[-1] > 0, output[gate.HEAT], output[gate.POLARITY + gate.HEAT])
     heat /= np.hypot(1, heat / gate.MOST_GAIN)
     heat -= heat.clip(-gate.LEAST_GAIN, gate.LEAST_GAIN)
@@ -88,3 +98,25 @@ def test_the_coded_texture_keeps_a_fine_pattern_and_drops_noise():
     scene = surveyed([image, image]).scene()
     assert scene.denoised[52:].std() < 0.5 * image[52:].std()
     assert np.mean((scene.denoised[:44] - 100) * stripes) > 0.6 * np.mean(stripes**2)
+
+
+def test_training_mixes_the_picture_that_the_kernels_do(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "training")
+    from gate_network import Gate, mix
+
+    frame = Encounter(0, "day", (160, 160)).frame(9.0)
+    fuser = vif_saa.Fuser()
+    fused = fuser.fuse(luma(frame.visible), frame.infrared)
+    survey = fuser._engine.rule("default")._survey
+    scene, view = survey.scene(), survey.scene().thermal_view
+    planes = np.stack([*scene[:5], np.zeros_like(scene.visible)])
+    cells = scene.visible_view.soft, view.soft, scene.background, view.sharp, view.activity
+    network = Gate()
+    network.load_state_dict({name: torch.tensor(array) for name, array in WEIGHTS.items()})
+    features, planes, cells = (
+        torch.tensor(np.array([x])) for x in (described(survey), planes, cells)
+    )
+    trained = mix(network(features), planes, cells).detach().numpy()[0, 0].clip(0, 255)
+    assert np.abs(fused - scene.visible).max() > 20
+    assert np.percentile(np.abs(trained - fused), 99) < 1  # the rest are lone points

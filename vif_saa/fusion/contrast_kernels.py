@@ -10,21 +10,16 @@ from vif_saa.fusion.gate import (
     VISIBLE_TEXTURE,
 )
 from vif_saa.fusion.memory import Plane, load_rows, prefetch, store_rows
-from vif_saa.fusion.pixels import BORDER, Bytes, write_row
+from vif_saa.fusion.pixels import BORDER, Bytes, clip, write_row
 from vif_saa.fusion.points import keep_points
-from vif_saa.fusion.simd import (
-    LANES,
-    Vector,
-    align_stack,
-    maximum,
-    minimum,
-)
+from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, minimum
 from vif_saa.fusion.steady import History, steady_row
 from vif_saa.fusion.survey import Scene, lifted
 from vif_saa.fusion.tensors import Tensor, row_of
 from vif_saa.jit import vector_helper, vector_kernel
 
 HEAT_FLOOR = 3.0  # grey levels; thermal contrast below this is no object's
+CRISPNESS = 1.5  # the amount of unsharp masking in the heat layer
 
 
 @vector_helper
@@ -34,29 +29,41 @@ def _gain(gains: Tensor, channel: int, band: int, x: int) -> Vector:
 
 
 @vector_helper
+def _crisp(plane: Plane, y: int, x: int) -> Vector:
+    """Steepen the soft edges of a thermal picture, and let none overshoot. Return four rows."""
+    here = load_rows(plane, y, x)
+    above, below = load_rows(plane, y - 2, x), load_rows(plane, y + 2, x)
+    left, right = load_rows(plane, y, x - 2), load_rows(plane, y, x + 2)
+    sharp = here + CRISPNESS * (here - 0.25 * (above + below + left + right))
+    low = minimum(minimum(minimum(above, below), minimum(left, right)), here)
+    return clip(sharp, low, maximum(maximum(maximum(above, below), maximum(left, right)), here))
+
+
+@vector_helper
 def _mix(scene: Scene, gains: Tensor, band: int, out: Plane) -> None:
     """Fuse the four rows of pixels between the middles of the cells `band` and `band + 1`."""
     y = CELL * band + CELL // 2
     for x in range(0, out.shape[1], LANES):
-        thermal, denoised = (
-            load_rows(scene.thermal_structure, y, x),
-            load_rows(scene.denoised, y, x),
-        )
-        visible, structure = (
-            load_rows(scene.visible, y, x),
-            load_rows(scene.visible_structure, y, x),
-        )
+        visible = load_rows(scene.visible, y, x)
+        structure = load_rows(scene.visible_structure, y, x)
+        thermal = load_rows(scene.thermal_structure, y, x)
         fused = visible + lifted(scene.lift, thermal)
+
         around = between_cells(scene.visible_view.soft, band, band + 1, x)
         fused += _gain(gains, VISIBLE_EDGES, band, x) * (structure - around)
         fused += _gain(gains, VISIBLE_TEXTURE, band, x) * (visible - structure)
+
         around = between_cells(scene.thermal_view.soft, band, band + 1, x)
+        texture = load_rows(scene.denoised, y, x) - thermal
         fused += _gain(gains, THERMAL_EDGES, band, x) * (thermal - around)
-        fused += _gain(gains, THERMAL_TEXTURE, band, x) * (denoised - thermal)
+        fused += _gain(gains, THERMAL_TEXTURE, band, x) * texture
+
         background = between_cells(scene.background, band, band + 1, x)
-        fused += _gain(gains, HEAT, band, x) * maximum(denoised - background - HEAT_FLOOR, 0)
+        heat = maximum(_crisp(scene.denoised, y, x) - background - HEAT_FLOOR, 0)
+        fused += _gain(gains, HEAT, band, x) * heat
         fused += _gain(gains, COLD, band, x) * minimum(thermal - background + HEAT_FLOOR, 0)
         store_rows(out, 0, x, fused)
+
         for row in range(y + CELL, y + 2 * CELL):  # too many rows for the processor to foresee
             for plane in (scene.visible_structure, scene.thermal_structure, scene.denoised):
                 prefetch(plane, row, x)

@@ -72,7 +72,7 @@ def _leap(u: Vector, next_u: Vector, d: Vector, e: Vector) -> Vector:
 def solve_rows(source: Plane, top: int, diagonal: float, out: Plane, work: Lines) -> None:
     """Solve the band that starts at row `top` of `source` along its rows, into `work.band`.
 
-    The next band of `source` and `out` is fetched meanwhile.
+    The next band of `source` and `out` is fetched while the divisions take their time.
     """
     width, row_c, row_g = source.shape[1], work.across, work.band
     d = e = splat(diagonal)
@@ -91,10 +91,7 @@ def solve_rows(source: Plane, top: int, diagonal: float, out: Plane, work: Lines
             poke(row_c, i + 1, x, c)
             poke(row_g, i + 1, x, g)
             e = _leap(u, next_u, d, e)
-            for row in (
-                top + LANES + i,
-                top + LANES + i + 1,
-            ):  # while the divisions take their time
+            for row in range(top + LANES + i, top + LANES + i + 2):
                 prefetch(source, row + 4, x)
                 prefetch(out, row + 2, x)
     for x in range((width - 1) // LANES * LANES, -1, -LANES):

@@ -25,6 +25,7 @@ _GAIN = 1.7
 _CLUTTER = 1.2  # the share of the visible ring's range that a clear warm point gets on top
 _SLOPE = 0.64  # of visible against thermal, from which a point follows the visible
 _ROOM = 0.72  # the share of its contrast that must fit before black or white
+_OBJECT = 24.0  # grey levels by which a ring is warmer than the background
 _LAMP = 45.0  # grey levels by which a ring is brighter than its surroundings
 _BOOST = 0.5  # of a visible point's contrast, where the thermal picture changes its backdrop
 
@@ -70,6 +71,8 @@ def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Ve
     vote = where(255 - backdrop < _ROOM * heat, -1, where(backdrop < _ROOM * heat, 1, vote))
     sign = copysign(splat(1), vote)
     other = ramp(abs(seen - heat) * 0.5)  # 0 for the very same point in both pictures
+    inside = around - along_cells(scene.background, y // CELL, x)
+    other *= ramp(2 - inside * (2 / _OBJECT))  # no speck in a warm object
     glare = backdrop - along_cells(scene.visible_view.soft, y // CELL, x)
     other *= where(sign > 0, 1, ramp(3 - glare * (3 / _LAMP)))  # no dark speck in a lamp
     return ramp(lead) * other * sign * maximum(wanted - sign * (fused - backdrop), 0)

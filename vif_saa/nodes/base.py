@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import itertools
 import multiprocessing
+import os
 import platform
 import signal
 import sys
@@ -27,6 +28,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
 from vif_saa.errors import InputError
+from vif_saa.jit import compiled_mark
 from vif_saa.nodes.transport import use_image_profile
 from vif_saa.settings.schema import Settings, Spec
 
@@ -141,10 +143,14 @@ def keep_freed_memory() -> None:
 
 def _compile_in_child(compile_kernels: Callable[[], object]) -> None:
     """Fill the kernel cache in a child: Numba never returns the memory that compiling takes."""
+    mark = compiled_mark(compile_kernels)
+    if os.path.exists(mark):
+        return
 
     def job() -> None:
-        with contextlib.suppress(KeyboardInterrupt):
+        with contextlib.suppress(KeyboardInterrupt, OSError):  # the cache may be read-only
             compile_kernels()
+            mark.touch()
 
     child = multiprocessing.get_context("fork").Process(target=job, daemon=True)
     child.start()
