@@ -16,7 +16,7 @@ TARGETS = 9  # in a crop, at most
 # The share of each kind of intruder, and the signs of its visible and thermal contrast.
 KINDS = {(-1, 1): 0.28, (0, 1): 0.25, (1, 1): 0.18, (-1, 0): 0.12, (1, 0): 0.03}
 KINDS |= {(-0.2, 1): 0.04, (0.2, 1): 0.03, (0, -1): 0.04, (-0.7, -1): 0.015, (0.7, -1): 0.015}
-PLAIN = 100  # grey levels; no target needs more contrast
+PLAIN = 100  # grey levels; half of any further contrast is enough
 DUSK = 150  # a target tends to white on a darker backdrop, and to black on a brighter
 
 
@@ -91,7 +91,8 @@ def plant(pair: list, backdrop: np.ndarray, shapes: list, rng: np.random.Generat
         if count == TARGETS or marks[0][window].any() or min(o.max() for o in opacities) < 0.7:
             continue
         contrasts = signs[count] * rng.uniform(17, 95, 2) * (1 if rows > 17 else 0.7)
-        contrasts[1] *= 1 + (rng.random() < 0.12) * rng.random()
+        glaring = rng.random(2) < (0.08, 0.2)
+        contrasts[glaring] = (signs[count] * rng.uniform(80, 255, 2))[glaring]
         opaque, count = rng.random() < 0.3, count + 1
         changes = [
             _paint(pair[i][window], opacities[i], contrasts[i].item(), opaque) for i in (0, 1)
@@ -99,7 +100,7 @@ def plant(pair: list, backdrop: np.ndarray, shapes: list, rng: np.random.Generat
         inside = [changes[i][opacities[i] > 0.5] for i in (0, 1)]
         seen, means = [(i @ i / len(i)) ** 0.5 for i in inside], [i.mean() for i in inside]
         best = int(seen[1] > seen[0])
-        core, wanted = opacities[best] > 0.5, min(seen[best], PLAIN)
+        core, wanted = opacities[best] > 0.5, min(seen[best], (seen[best] + PLAIN) / 2)
         scale = np.copysign(wanted / max(seen[best], 1), means[best])
         marks[0][window], marks[1][window] = count, changes[best] * core * scale
         marks[2][window] = np.maximum(*opacities)

@@ -18,16 +18,16 @@ WEIGHTS = {
     "polarity": 0.3,
     "glow": 0.075,  # a target changes the picture just around it
     "spill": 0.15,  # it, or noise, changes the picture anywhere else
-    "seams": 0.3,  # the polarity changes within a warm object
-    "wavering": 0.5,  # or noise could tip it
+    "seams": 0.5,  # the polarity changes within a warm object
+    "wavering": 2.0,  # or noise could tip it
     "clipped": 0.003,
-    "edges": [2.0, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
+    "edges": [1.25, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
     "wide edges": [0.1, 0.05, 0.25, 0.2, 0.2, 0.1],  # Q_ABF of the cells
     "invented": 0.06,  # edges that neither camera has
     "change": [0.0007, 0.001, 0.001, 0.005, 0.015, 0.005],  # of the visible picture
     "halo": [0.008, 0.03, 0.04, 0.04, 0.0, 0.0],  # change just outside a warm object
     "unlit": [0.0015, 0.0, 0.01, 0.0015, 0.0, 0.0],  # a warm object in the dark is not white-hot
-    "restless": [0.0, 0.15, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
+    "restless": [0.0, 0.12, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
     "dimmed": [0.005, 0.02, 0.02, 0.02, 0.0, 0.0],  # a lamp
 }
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from vif_saa.fusion import gate
 from vif_saa.fusion.cells import CELL
-from vif_saa.fusion.contrast_kernels import CRISPNESS, HEAT_FLOOR
+from vif_saa.fusion.contrast_kernels import CRISPNESS, FULL, HEAT_FLOOR, MOST_EDGE, SLIGHT
 from vif_saa.fusion.survey import FEATURES
 from vif_saa.fusion.tensors import LEAK
 
@@ -58,7 +58,7 @@ def layers(planes: Tensor, cells: Tensor) -> list[Tensor]:
     visible_around, around, background = enlarged(cells[:, :3]).split(1, 1)
     heat = (_crisp(denoised) - background - HEAT_FLOOR).clamp(min=0)
     cold = (thermal - background + HEAT_FLOOR).clamp(max=0)
-    edges = thermal - around, structure - visible_around
+    edges = (thermal - around).clamp(-MOST_EDGE, MOST_EDGE), structure - visible_around
     return [heat, cold, edges[0], denoised - thermal, edges[1], visible - structure]
 
 
@@ -72,4 +72,7 @@ def mix(output: Tensor, planes: Tensor, cells: Tensor) -> Tensor:
     shown = (0.5 * shown - 0.25).clamp(0, 1)
     gains = torch.cat([gains[:, : gate.VISIBLE_EDGES], gains[:, gate.VISIBLE_EDGES :] * shown], 1)
     pairs = zip(gains.split(1, 1), layers(planes, cells), strict=True)
-    return planes[:, :1] + planes[:, 5:] + sum(enlarged(gain) * layer for gain, layer in pairs)
+    change = sum(enlarged(gain) * layer for gain, layer in pairs)
+    share = ((change.abs() - SLIGHT) / (FULL - SLIGHT)).clamp(0, 1)
+    leak = 0.3 * (change - change.detach()) * (share == 0)  # or a lost target could not learn
+    return planes[:, :1] + planes[:, 5:] + change * share + leak

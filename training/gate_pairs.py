@@ -24,7 +24,7 @@ SOURCES = {
 
 def _clear_sky(rng: np.random.Generator) -> list[np.ndarray]:
     """Return a pair of any brightness that is flat, or shaded from top to bottom."""
-    levels, slopes = rng.uniform((-15, 5), (275, 160)), rng.normal(0, 0.12, 2) * rng.integers(2)
+    levels, slopes = rng.uniform((-15, 0), (275, 200)), rng.normal(0, 0.12, 2) * rng.integers(2)
     columns = (levels + np.outer(np.arange(SIDE) - SIDE / 2, slopes)).clip(0, 255).T
     return [np.repeat(np.uint8(column)[:, None], SIDE, 1) for column in columns]
 

@@ -10,7 +10,7 @@ from vif_saa.fusion.gate import (
     VISIBLE_TEXTURE,
 )
 from vif_saa.fusion.memory import Plane, load_rows, prefetch, store_rows
-from vif_saa.fusion.pixels import BORDER, Bytes, clip, write_row
+from vif_saa.fusion.pixels import BORDER, Bytes, clip, ramp, write_row
 from vif_saa.fusion.points import keep_points
 from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, minimum
 from vif_saa.fusion.steady import History, steady_row
@@ -19,6 +19,8 @@ from vif_saa.fusion.tensors import Tensor, row_of
 from vif_saa.jit import vector_helper, vector_kernel
 
 HEAT_FLOOR = 3.0  # grey levels; thermal contrast below this is no object's
+MOST_EDGE = 40.0  # grey levels; a greater thermal step would get a halo
+SLIGHT, FULL = 3.0, 8.0  # grey levels of change, between which it comes in
 CRISPNESS = 1.5  # the amount of unsharp masking in the heat layer
 
 
@@ -47,22 +49,23 @@ def _mix(scene: Scene, gains: Tensor, band: int, out: Plane) -> None:
         visible = load_rows(scene.visible, y, x)
         structure = load_rows(scene.visible_structure, y, x)
         thermal = load_rows(scene.thermal_structure, y, x)
-        fused = visible + lifted(scene.lift, thermal)
 
         around = between_cells(scene.visible_view.soft, band, band + 1, x)
-        fused += _gain(gains, VISIBLE_EDGES, band, x) * (structure - around)
-        fused += _gain(gains, VISIBLE_TEXTURE, band, x) * (visible - structure)
+        change = _gain(gains, VISIBLE_EDGES, band, x) * (structure - around)
+        change += _gain(gains, VISIBLE_TEXTURE, band, x) * (visible - structure)
 
         around = between_cells(scene.thermal_view.soft, band, band + 1, x)
+        edges = clip(thermal - around, -MOST_EDGE, MOST_EDGE)
         texture = load_rows(scene.denoised, y, x) - thermal
-        fused += _gain(gains, THERMAL_EDGES, band, x) * (thermal - around)
-        fused += _gain(gains, THERMAL_TEXTURE, band, x) * texture
+        change += _gain(gains, THERMAL_EDGES, band, x) * edges
+        change += _gain(gains, THERMAL_TEXTURE, band, x) * texture
 
         background = between_cells(scene.background, band, band + 1, x)
         heat = maximum(_crisp(scene.denoised, y, x) - background - HEAT_FLOOR, 0)
-        fused += _gain(gains, HEAT, band, x) * heat
-        fused += _gain(gains, COLD, band, x) * minimum(thermal - background + HEAT_FLOOR, 0)
-        store_rows(out, 0, x, fused)
+        change += _gain(gains, HEAT, band, x) * heat
+        change += _gain(gains, COLD, band, x) * minimum(thermal - background + HEAT_FLOOR, 0)
+        change *= ramp((abs(change) - SLIGHT) * (1 / (FULL - SLIGHT)))
+        store_rows(out, 0, x, visible + lifted(scene.lift, thermal) + change)
 
         for row in range(y + CELL, y + 2 * CELL):  # too many rows for the processor to foresee
             for plane in (scene.visible_structure, scene.thermal_structure, scene.denoised):

@@ -22,12 +22,12 @@ from vif_saa.jit import vector_helper
 _ONSET = 3.0  # grey levels over which a point comes in
 _RIVAL = 0.3  # a warm point beats the warmest pixel of its ring by this share of the ring's range
 _GAIN = 1.7
-_CLUTTER = 1.2  # the share of the visible ring's range that a clear warm point gets on top
+_CLUTTER = 1.7  # the share of the visible ring's range that a clear warm point gets on top
 _SLOPE = 0.64  # of visible against thermal, from which a point follows the visible
 _ROOM = 0.72  # the share of its contrast that must fit before black or white
 _OBJECT = 24.0  # grey levels by which a ring is warmer than the background
 _LAMP = 45.0  # grey levels by which a ring is brighter than its surroundings
-_BOOST = 0.5  # of a visible point's contrast, where the thermal picture changes its backdrop
+_BOOST = 0.7  # of a visible point's contrast, where the thermal picture changes its backdrop
 
 
 @vector_helper
@@ -49,8 +49,8 @@ def _ring(plane: Plane, y: int, x: int) -> tuple[Vector, Vector, Vector]:
 
 @vector_helper
 def _lead(level: Vector, low: Vector, high: Vector) -> Vector:
-    """How far a level lies outside low..high, less the width of that range."""
-    return maximum(level - high, low - level) - (high - low)
+    """How far a level lies outside low..high, less most of the width of that range."""
+    return maximum(level - high, low - level) - 0.6 * (high - low)
 
 
 @vector_helper

@@ -149,11 +149,8 @@ def describe(scene: Scene, y: int, out: Tensor, scratch: Plane) -> None:
         tt = summed(every_fourth(load_wide(scratch, 1, CELL * x))) * (1 / CELL**2)
         vt = summed(every_fourth(load_wide(scratch, 2, CELL * x))) * (1 / CELL**2)
         peak = largest(every_fourth(load_wide(scratch, 3, CELL * x)))
-        v, t, around = (
-            load(visible.sharp, y, x),
-            load(thermal.sharp, y, x),
-            load(thermal.soft, y, x),
-        )
+        v, t = load(visible.sharp, y, x), load(thermal.sharp, y, x)
+        around = load(thermal.soft, y, x)
         features = (
             (v + lifted(scene.lift, t)) * (1 / 64) - 2,  # brightness
             _contrast(t - load(scene.background, y, x)),  # heat
@@ -191,11 +188,9 @@ class Survey:
 
     def prepare(self, index: int, lam: float) -> None:
         """Do what needs only camera `index`."""
-        layers, view = (
-            (self._cameras[index].image, self._cameras[index].structure),
-            self._views[index],
-        )
-        self.noise[index] = noise_level(layers[0], self._roughness[index])
+        camera, view = self._cameras[index], self._views[index]
+        layers = camera.image, camera.structure
+        self.noise[index] = noise_level(camera.image, self._roughness[index])
         limit = 255 * threshold(lam) * self.excess_noise(index)
         _look(self._frame, *layers, limit, view)
         if index == 1:
