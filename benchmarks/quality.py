@@ -1,6 +1,6 @@
 """Intruders kept, Q_ABF and noise gain, on pairs and shapes that the gate was not trained on.
 
-python benchmarks/quality.py $VIF_SAA_DATA [--ablation]
+python benchmarks/quality.py $VIF_SAA_DATA [--ablation | --rounds N]
 """
 
 import argparse
@@ -42,6 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--ablation", action="store_true")
+    parser.add_argument("--rounds", type=int, help="only default, with this many times the targets")
     args = parser.parse_args()
     vifb, m3fd, mfnet = (stills(args.data / name) for name in ("vifb", "m3fd", "mfnet"))
     clips = clip_frames(args.data / "m3svd", range(45, 136, 45))
@@ -56,13 +57,12 @@ def main():
         ],
     }
     aircraft, skies = list(cut_outs(args.data / "aircraft"))[1::2], [clips[3], m3fd[-1]]
-    for label, (name, values) in (
-        {"default": ("default", {})} | (ABLATION if args.ablation else METHODS)
-    ).items():
+    others, rounds = {} if args.rounds else ABLATION if args.ablation else METHODS, args.rounds or 1
+    for label, (name, values) in ({"default": ("default", {})} | others).items():
         stream = functools.partial(new_stream, name, threads=2, **values)
         hold = 30 if name == "default" else 0
         found = {
-            group: intruders.intruders_kept(stream, pairs, seed, per_pair=12, hold=hold)
+            group: intruders.intruders_kept(stream, pairs * rounds, seed, per_pair=12, hold=hold)
             for seed, (group, pairs) in enumerate(groups.items(), 7000)
         }
         real = intruders.Retention(sum((found[g].targets for g in list(groups)[:3]), ()))

@@ -22,7 +22,7 @@ _NOISIEST = 4.0  # grey levels; a rougher picture is taken for texture
 # In standard deviations of noise:
 _PIXEL_CHANGE = 6.0  # frees a pixel
 _TILE_CHANGE = 10.0  # frees its tile and the eight around it
-_STEP = 2.5
+_STEP = 2.2
 
 
 class History(NamedTuple):
