@@ -110,6 +110,23 @@ def vector_kernel(function: Function) -> Function:
     return _cached(function, _nrt=False)
 
 
+def stage_kernel(function: Function) -> Function:
+    """A `vector_kernel` that only Python calls, on every frame and always with the same types.
+
+    Only the first call has its types looked up: Numba 0.57 leaks memory when it does that for
+    large tuples.
+    """
+    dispatcher: Any = vector_kernel(function)
+    compiled: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not compiled:
+            compiled.append(dispatcher.compile(tuple(map(numba.typeof, arguments))))
+        return compiled[0](*arguments)
+
+    return cast(Function, functools.wraps(function)(call))
+
+
 def vector_helper(function: Function) -> Function:
     """A part of a `vector_kernel`. It may take and return vectors, and LLVM inlines it."""
     options = dict.fromkeys(("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True)

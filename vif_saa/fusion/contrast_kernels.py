@@ -16,7 +16,7 @@ from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, minimum
 from vif_saa.fusion.steady import History, steady_row
 from vif_saa.fusion.survey import Scene, lifted
 from vif_saa.fusion.tensors import Tensor, row_of
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper
 
 HEAT_FLOOR = 3.0  # grey levels; thermal contrast below this is no object's
 MOST_EDGE = 40.0  # grey levels; a greater thermal step would get a halo
@@ -74,7 +74,7 @@ def _mix(scene: Scene, gains: Tensor, band: int, out: Plane) -> None:
                 prefetch(plane, row + BORDER, x)
 
 
-@vector_kernel
+@stage_kernel
 def fuse_strip(
     scene: Scene,
     gains: Tensor,

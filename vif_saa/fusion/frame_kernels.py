@@ -9,7 +9,7 @@ from vif_saa.fusion.dictionary import Frame, Turn
 from vif_saa.fusion.memory import Plane, load, load_rows, peek, peek_rows, poke, poke_rows, store
 from vif_saa.fusion.pixels import BORDER, clip, summed
 from vif_saa.fusion.simd import LANES, Vector, align_stack, join, slide, splat, split
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
 
 FILTERS = 16
 
@@ -123,7 +123,7 @@ def clipped_part(frame: Frame, layer: Plane, threshold: float, out: Plane, scrat
             store(out, y, x, peek(scratch, 0, x))
 
 
-@vector_kernel
+@stage_kernel
 def add_coded_texture(
     frame: Frame, image: Plane, structure: Plane, threshold: float, out: Plane, scratch: Plane
 ) -> None:

@@ -29,7 +29,7 @@ from vif_saa.fusion.tensors import (
     repeat_ends,
     row_of,
 )
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper
 from vif_saa.resources import MODELS
 
 WEIGHTS = MODELS / "gate.npz"
@@ -102,7 +102,7 @@ def _rows(tensor: Tensor, first: int, stop: int) -> range:
     return range(max(first, 0), min(stop, tensor.height))
 
 
-@vector_kernel
+@stage_kernel
 def _descend(net: Layers, scene: Scene, t: Fine, strip: tuple[int, int], out: Tensor) -> None:
     first, stop = strip[0] // 2, -(-strip[1] // 2)
     for y in _rows(t.halved1, first - 3, stop + 3):
@@ -116,7 +116,7 @@ def _descend(net: Layers, scene: Scene, t: Fine, strip: tuple[int, int], out: Te
         halve(t.down1, y, out)
 
 
-@vector_kernel
+@stage_kernel
 def _turn(net: Layers, t: Coarse) -> None:
     for y in range(t.down2.height):
         convolve(net.down2, t.halved2, y, t.down2)
@@ -146,7 +146,7 @@ def _choose(scene: Scene, output: Tensor, y: int, novelty: float, gains: Tensor)
     repeat_ends(gains, y)
 
 
-@vector_kernel
+@stage_kernel
 def _ascend(
     net: Layers, scene: Scene, coarse: Coarse, novelty: float, strip: tuple[int, int], t: Fine
 ) -> None:

@@ -19,7 +19,7 @@ from vif_saa.fusion.pixels import BORDER, Bytes, mirror, subtract, write_image, 
 from vif_saa.fusion.rtv import Decomposition
 from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, splat, where
 from vif_saa.fusion.team import Team
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper
 
 # Up to this lam, u is not solved for. Solving restores nearly all that the threshold takes from a
 # layer, so the unshrunk correlations stand in for the converged code; the shrunk ones decide.
@@ -36,7 +36,7 @@ def _choose(frame: Frame, scratch: Plane, layer: int, x: int, limit: Vector, cut
     return shrink(where(thermal, infrared, visible), cut)
 
 
-@vector_kernel
+@stage_kernel
 def _fuse_strip(
     frame: Frame,
     layers: tuple[Plane, ...],

@@ -13,7 +13,7 @@ from vif_saa.fusion.lines import CUT, Lines, eliminate_columns, solve_rows, subs
 from vif_saa.fusion.memory import WIDE, Plane, load, load_wide, store, store_wide
 from vif_saa.fusion.pixels import mirror_ends, mirror_row, reflect
 from vif_saa.fusion.simd import LANES, align_stack, maximum, splat, sqrt
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
 
 # Of the scratch plane: G * S for an even and an odd row, G down the columns only, and the flux
 # into the next row.
@@ -97,7 +97,7 @@ def _residual_row(image: Plane, estimate: Plane, y: int, flux: Plane, work: Line
         store(flux, 3, x, below)
 
 
-@vector_kernel
+@stage_kernel
 def sweep(
     image: Plane, guide: Plane, links: Links, shift: float, out: Plane, scratch: Plane, work: Lines
 ) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from vif_saa.fusion.memory import Plane, load, store
 from vif_saa.fusion.pixels import clip
 from vif_saa.fusion.simd import LANES, Vector, maximum, splat, where
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper
 
 _TILE = 32  # pixels
 _MOVING = 0.25  # the share of changed tiles from which the whole frame is free
@@ -50,7 +50,7 @@ def _moved(history: History, visible: Plane, thermal: Plane, y: int, x: int) -> 
     return maximum(first * (1 / noise[0]), second * (1 / noise[1]))
 
 
-@vector_kernel
+@stage_kernel
 def find_still(history: History, visible: Plane, thermal: Plane, peaks: Plane) -> None:
     """Set `history.still` for this frame. `peaks` is a scratch row."""
     (height, width), still, changed = visible.shape, history.still, 0

@@ -30,7 +30,7 @@ from vif_saa.fusion.pixels import clip, largest, mirror, summed
 from vif_saa.fusion.rtv import Decomposition
 from vif_saa.fusion.simd import LANES, Vector, every_fourth, maximum, splat, sqrt
 from vif_saa.fusion.tensors import Tensor, row_of
-from vif_saa.jit import vector_helper, vector_kernel
+from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
 
 FEATURES = 12
 _USUAL_NOISE = 2.0  # grey levels; a noisier camera's thresholds rise in proportion
@@ -76,7 +76,7 @@ class Scene(NamedTuple):
     lift: Lift
 
 
-@vector_kernel
+@stage_kernel
 def _look(frame: Frame, image: Plane, structure: Plane, limit: float, view: View) -> None:
     for row in range(view.sharp.shape[0]):
         for column in range(0, view.sharp.shape[1], LANES):
@@ -88,7 +88,7 @@ def _look(frame: Frame, image: Plane, structure: Plane, limit: float, view: View
     blur(view.sharp, view.soft, view.spare)
 
 
-@vector_kernel
+@stage_kernel
 def _find_background(thermal: View, out: Plane) -> None:
     """A morphological opening: unlike a blur, it leaves no halo around what it removes."""
     reach = min(max(out.shape[1] // _CELLS_PER_REACH, _LEAST_REACH), _MOST_REACH)
