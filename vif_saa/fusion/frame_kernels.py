@@ -6,7 +6,17 @@ completes picture row `y`, so a kernel starts `BORDER` rows above its first resu
 """
 
 from vif_saa.fusion.dictionary import Frame, Turn
-from vif_saa.fusion.memory import Plane, load, load_rows, peek, peek_rows, poke, poke_rows, store
+from vif_saa.fusion.memory import (
+    Plane,
+    load,
+    load_rows,
+    peek,
+    peek_rows,
+    poke,
+    poke_rows,
+    prefetch,
+    store,
+)
 from vif_saa.fusion.pixels import BORDER, clip, summed
 from vif_saa.fusion.simd import LANES, Vector, align_stack, join, slide, splat, split
 from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
@@ -145,3 +155,6 @@ def add_coded_texture(
             store(out, y + 1, x, load(structure, y + 1, x) + b + peek(scratch, 1, x))
             poke(scratch, 0, x, c)
             poke(scratch, 1, x, d)
+            for ahead in range(y + 4, y + 6):
+                for plane in (image, structure, out):
+                    prefetch(plane, ahead, x)

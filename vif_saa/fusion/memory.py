@@ -104,6 +104,7 @@ load_wide, store_wide = _access([(0, i * LANES) for i in range(4)])
 load_rows, store_rows = _access([(i, 0) for i in range(4)])
 load_tile, _ = _access([(i, 0) for i in range(LANES)])
 peek, poke = _access([(0, 0)], fixed=True)
+peek_wide, poke_wide = _access([(0, i * LANES) for i in range(4)], fixed=True)
 peek_rows, poke_rows = _access([(i, 0) for i in range(4)], fixed=True)
 peek_tile, poke_tile = _access([(i, 0) for i in range(LANES)], fixed=True)
 

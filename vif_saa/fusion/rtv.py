@@ -14,10 +14,9 @@ from vif_saa.fusion.inputs import unit_image
 from vif_saa.fusion.lines import new_lines
 from vif_saa.fusion.memory import Plane, new_plane, with_margin
 from vif_saa.fusion.pixels import BORDER, Bytes, mirror, read_luma
-from vif_saa.fusion.rtv_kernels import SCRATCH_ROWS, STRIDE, Links, sweep
+from vif_saa.fusion.rtv_kernels import RING_ROWS, SCRATCH_ROWS, Links, sweep
 from vif_saa.settings.fusion import FusionSettings
 
-_LOOKAHEAD = 8  # rows; more than the Gaussian reaches in a round that overwrites its guide
 _DEFAULTS = FusionSettings()
 
 
@@ -76,7 +75,7 @@ class Decomposition:
         self.structure = new_plane(height, width)
         self._guide = new_plane(height, width)  # untouched, so not resident, without shifts
         self._scratch = new_plane(SCRATCH_ROWS, width)
-        self._whole, self._ring = new_lines(height, width), new_lines(STRIDE + _LOOKAHEAD, width)
+        self._whole, self._ring = new_lines(height, width), new_lines(RING_ROWS, width)
 
     def read(self, image: Bytes) -> None:
         """Take the next frame."""

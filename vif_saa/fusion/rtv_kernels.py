@@ -9,16 +9,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vif_saa.fusion.lines import CUT, Lines, eliminate_columns, solve_rows, substitute
+from vif_saa.fusion.lines import (
+    CUT,
+    Lines,
+    eliminate_columns,
+    eliminate_rows,
+    substitute_columns,
+    substitute_rows,
+)
 from vif_saa.fusion.memory import WIDE, Plane, load, load_wide, store, store_wide
-from vif_saa.fusion.pixels import mirror_ends, mirror_row, reflect
+from vif_saa.fusion.pixels import BORDER, mirror_ends, mirror_row, reflect
 from vif_saa.fusion.simd import LANES, align_stack, maximum, splat, sqrt
 from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
 
 # Of the scratch plane: G * S for an even and an odd row, G down the columns only, and the flux
 # into the next row.
 SCRATCH_ROWS = 4
-STRIDE = 16  # rows between backward passes, when `Lines` keeps fewer rows than the image has
+# When `Lines` keeps only a ring of rows, the columns' backward pass runs every so many, and leaves
+# the last few unfinished: more than the Gaussian reaches in a round that overwrites its guide.
+_STRIDE, _LOOKAHEAD = 16, 8
+RING_ROWS = _STRIDE + _LOOKAHEAD
 
 
 class Links(NamedTuple):
@@ -69,7 +79,7 @@ def _blur_row(guide: Plane, y: int, taps: NDArray, blurred: Plane) -> None:
 def _link_row(guide: Plane, y: int, links: Links, blurred: Plane, work: Lines) -> None:
     """Find the resistances of row `y`, given the blur of that row and the next."""
     height, width = guide.shape
-    row, now, after = y % LANES, y % 2, (y + 1) % 2
+    row, slot, now, after = y % LANES, y % len(work.down), y % 2, (y + 1) % 2
     scale, total_floor, floor = splat(links.scale), links.total_floor**2, links.inherent_floor
     for x in range(0, width, LANES):
         here, smooth = load(guide, y, x), load(blurred, now, x)
@@ -78,22 +88,22 @@ def _link_row(guide: Plane, y: int, links: Links, blurred: Plane, work: Lines) -
         inherent_x = maximum(abs(load(blurred, now, x + 1) - smooth), floor)
         inherent_y = maximum(abs(load(blurred, after, x) - smooth), floor)
         store(work.across, row, x, total * inherent_x)
-        store(work.down, row, x, total * inherent_y if y < height - 1 else splat(CUT))
+        store(work.down, slot, x, total * inherent_y if y < height - 1 else splat(CUT))
     store(work.across, row, width - 1, splat(CUT))
 
 
 @vector_helper
 def _residual_row(image: Plane, estimate: Plane, y: int, flux: Plane, work: Lines) -> None:
-    """Put row `y` of `I - (1 + L_x + L_y) S` into the band."""
-    row, width = y % LANES, image.shape[1]
+    """Put row `y` of `I - (1 + L_x + L_y) S` into `work.sums`."""
+    row, slot, width = y % LANES, y % len(work.down), image.shape[1]
     store(work.across, row, -LANES, splat(CUT))
     for x in range(0, width, LANES):
         here = load(estimate, y, x)
         right = (load(estimate, y, x + 1) - here) / load(work.across, row, x)
         left = (here - load(estimate, y, x - 1)) / load(work.across, row, x - 1)
-        below = (load(estimate, y + 1, x) - here) / load(work.down, row, x)
+        below = (load(estimate, y + 1, x) - here) / load(work.down, slot, x)
         above = load(flux, 3, x) if y else splat(0)
-        store(work.band, row, x, load(image, y, x) - here + right - left + below - above)
+        store(work.sums, slot, x, load(image, y, x) - here + right - left + below - above)
         store(flux, 3, x, below)
 
 
@@ -109,9 +119,9 @@ def sweep(
     With a ring of rows in `work`, the result follows the input down the image and stays in cache.
     """
     align_stack()
-    height = image.shape[0]
+    height, width = image.shape
     diagonal = shift + 0.5 if shift else 1.0
-    kept, done = work.c.shape[0], 0
+    ring, done = len(work.down) < height, 0
     _blur_row(guide, 0, links.taps, scratch)
     for top in range(0, height, LANES):
         bottom = min(top + LANES, height)
@@ -120,10 +130,15 @@ def sweep(
             _link_row(guide, y, links, scratch, work)
             if shift:
                 _residual_row(image, out, y, scratch, work)
-        solve_rows(work.band if shift else image, 0 if shift else top, diagonal, out, work)
-        eliminate_columns(top, bottom, diagonal, work)
-        if bottom == height or (kept < height and bottom % STRIDE == 0):
-            stop = height if bottom == height else bottom - (kept - STRIDE)
-            substitute(done, stop, bottom, 2 * shift, out, work)
-            done = max(stop, 0)
+        eliminate_rows(work.sums if shift else image, top, diagonal, out, work)
+        stop = bottom - _LOOKAHEAD if ring and bottom % _STRIDE == 0 else done
+        stop, solution = height if bottom == height else stop, splat(0)
+        for x in range((width - 1) // WIDE * WIDE, -1, -WIDE):
+            solution = substitute_rows(top, x, solution, work)
+            eliminate_columns(top, bottom, x, diagonal, work)
+            if stop > done:
+                substitute_columns((done, stop), bottom, x, 2 * shift, out, work)
+        for y in range(done, stop):
+            mirror_row(out, y, BORDER)
+        done = stop
     mirror_ends(out)
