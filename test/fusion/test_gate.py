@@ -1,5 +1,6 @@
 """The gate's kernels, against the same maths in NumPy and OpenCV."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -15,7 +16,6 @@ from vif_saa.fusion.dictionary import load_dictionary
 from vif_saa.fusion.memory import new_plane
 from vif_saa.fusion.rtv import QUICK, Decomposition
 from vif_saa.fusion.survey import FEATURES, Survey, describe
-from vif_saa.fusion.team import Team
 from vif_saa.fusion.tensors import LEAK, new_tensor
 from vif_saa.simulation.encounter import Encounter
 
@@ -72,8 +72,8 @@ def network(features):
     return layer("output", layer("hidden", np.r_[y, x0[8:]]))
 
 
-@given(st.integers(16, 150), st.integers(16, 300), st.integers(1, 5))
-def test_the_kernels_compute_the_network_for_any_size_and_strips(height, width, threads):
+@given(st.integers(16, 500), st.integers(16, 200), st.lists(st.integers(0, 32), max_size=3))
+def test_the_kernels_compute_the_network_for_any_size_and_strips(height, width, cuts):
     noise = np.random.default_rng(0).integers(0, 256, (2, height, width), np.uint8)
     survey = surveyed([cv2.GaussianBlur(image, (0, 0), 1.2) for image in noise])
     scene, output = survey.scene(), network(described(survey))
@@ -81,11 +81,14 @@ def test_the_kernels_compute_the_network_for_any_size_and_strips(height, width, 
     heat /= np.hypot(1, heat / gate.MOST_GAIN)
     heat -= heat.clip(-gate.LEAST_GAIN, gate.LEAST_GAIN)
 
-    running = gate.Gate(survey.shape, Team(threads))
-    running.descend(scene)
-    for index, (first, stop) in enumerate(running.strips):
+    ends = [min(gate.STRIP_STEP * cut, survey.shape[0]) for cut in [0, *cuts, height]]
+    strips = list(pairwise(sorted(ends)))
+    running = gate.Gate(survey.shape, len(strips))
+    for thread, strip in enumerate(strips):
+        running.descend(scene, thread, strip)
+    for thread, (first, stop) in enumerate(strips):
         rows = slice(max(first - 1, 0), stop + 1)
-        gains = as_array(running.gains(scene, 1.0, index))[:, rows]
+        gains = as_array(running.gains(scene, 1.0, thread, (first, stop)))[:, rows]
         np.testing.assert_allclose(gains[gate.POLARITY], output[-1, rows], atol=0.01)
         decided = np.abs(gains[gate.POLARITY]) > 0.01
         np.testing.assert_allclose(gains[gate.HEAT][decided], heat[rows][decided], atol=0.01)

@@ -5,13 +5,13 @@ import cv2
 from vif_saa.fusion.cells import CELL
 from vif_saa.fusion.contrast_kernels import fuse_strip
 from vif_saa.fusion.dictionary import Dictionary
-from vif_saa.fusion.gate import Gate
+from vif_saa.fusion.gate import STRIP_STEP, Gate
 from vif_saa.fusion.memory import new_plane
 from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.rtv import Decomposition
-from vif_saa.fusion.steady import History, find_still, new_tiles
+from vif_saa.fusion.steady import find_still, new_history, new_past
 from vif_saa.fusion.survey import Scene, Survey
-from vif_saa.fusion.team import Team
+from vif_saa.fusion.team import Strips, Team
 
 _POINT_FLOOR = 3.5  # grey levels beyond all of a ring around it, at the usual noise
 _SAME = 2.0  # grey levels
@@ -29,11 +29,12 @@ class ContrastRule:
     def __init__(self, dictionary: Dictionary, cameras: list[Decomposition], team: Team) -> None:
         assert dictionary.frame
         height, width = cameras[0].image.shape
-        self._cameras, self._team = cameras, team
+        self._cameras = cameras
         self._survey = Survey(dictionary.frame, cameras)
-        self._gate = Gate(self._survey.shape, team)
-        self._scratch = [new_plane(CELL, width) for _ in self._gate.strips]
-        self._last_fused, self._still = new_plane(height, width), new_tiles(height, width)
+        self._gate = Gate(self._survey.shape, team.size)
+        self._strips = Strips(team, self._survey.shape[0], STRIP_STEP)
+        self._scratch = [new_plane(CELL, width) for _ in range(team.size)]
+        self._past = new_past(height, width)
 
     def prepare(self, index: int, lam: float) -> None:
         """Do what needs only camera `index`, once it is decomposed."""
@@ -42,18 +43,23 @@ class ContrastRule:
     def fuse(self, visible: Bytes, out: Bytes, lam: float, follows: bool) -> None:
         """Write the fused picture into `out`. If it `follows` this rule's last, steady it."""
         scene, (first, second) = self._survey.scene(), self._cameras
-        last = first.last_image, second.last_image, self._last_fused
-        history = History(*last, self._still, *self._survey.noise)
-        if follows:
-            find_still(history, first.image, second.image, self._scratch[0])
-        else:
-            history.still.fill(False)
-        self._gate.descend(scene)
-        novelty = _novelty(scene)
+        history = new_history(first.last_image, second.last_image, self._past, self._survey.noise)
         floors = tuple(_POINT_FLOOR * self._survey.excess_noise(i) ** 1.5 for i in range(2))
+        novelty = 1.0
 
-        def job(index: int) -> None:
-            gains, strip = self._gate.gains(scene, novelty, index), self._gate.strips[index]
-            fuse_strip(scene, gains, floors, history, visible, out, strip, self._scratch[index])
+        def descend(thread: int, strip: tuple[int, int]) -> None:
+            nonlocal novelty
+            self._gate.descend(scene, thread, strip)
+            if thread == 0:  # it has not had to wake up
+                novelty = _novelty(scene)
+                history.still.fill(follows)
+                if follows:
+                    find_still(history, scene.visible, scene.thermal, self._scratch[0])
 
-        self._team.run(job, len(self._gate.strips))
+        def finish(thread: int, strip: tuple[int, int]) -> None:
+            gains = self._gate.gains(scene, novelty, thread, strip)
+            fuse_strip(scene, gains, floors, history, visible, out, strip, self._scratch[thread])
+
+        self._strips.run(descend)
+        self._strips.run(finish)
+        self._strips.balance()

@@ -5,7 +5,6 @@ polarity. training/gate_network.py states the same network for PyTorch.
 """
 
 import functools
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from vif_saa.fusion.memory import Plane, load, new_plane, store
 from vif_saa.fusion.pixels import ramp
 from vif_saa.fusion.simd import LANES, splat, sqrt, where
 from vif_saa.fusion.survey import FEATURES, Scene, describe
-from vif_saa.fusion.team import Team
 from vif_saa.fusion.tensors import (
     LEAK,
     Layer,
@@ -38,9 +36,8 @@ WEIGHTS = MODELS / "gate.npz"
 HEAT, COLD, THERMAL_EDGES, THERMAL_TEXTURE, VISIBLE_EDGES, VISIBLE_TEXTURE, POLARITY = range(7)
 MOST_GAIN = 4.0
 LEAST_GAIN = 0.02  # a smaller one is none
+STRIP_STEP = 4  # rows of cells: a strip starts on a whole row of the shared tensor
 _CHANNELS = 16
-_STEP = 4  # rows of cells; strips start on whole rows of the third level
-_HEAD_START = 1500  # cells that the calling thread does while the others wake up
 
 
 class Layers(NamedTuple):
@@ -58,7 +55,7 @@ class Layers(NamedTuple):
     output: Layer  # the gains if white-hot, the gains if black-hot, and the polarity
 
 
-class Fine(NamedTuple):
+class Work(NamedTuple):
     """One thread's tensors. It computes a few rows beyond its strip, and so need not wait."""
 
     scratch: Plane
@@ -66,6 +63,11 @@ class Fine(NamedTuple):
     down0: Tensor
     halved1: Tensor
     down1: Tensor
+    halved2: Tensor  # the one that the threads share
+    down2: Tensor
+    halved3: Tensor
+    down3: Tensor
+    up3: Tensor
     sum2: Tensor
     up2: Tensor
     sum1: Tensor
@@ -74,16 +76,6 @@ class Fine(NamedTuple):
     hidden: Tensor
     output: Tensor
     gains: Tensor
-
-
-class Coarse(NamedTuple):
-    """The tensors of the two smallest levels, which are shared."""
-
-    halved2: Tensor
-    down2: Tensor
-    halved3: Tensor
-    down3: Tensor
-    up3: Tensor
 
 
 @functools.cache
@@ -103,7 +95,7 @@ def _rows(tensor: Tensor, first: int, stop: int) -> range:
 
 
 @stage_kernel
-def _descend(net: Layers, scene: Scene, t: Fine, strip: tuple[int, int], out: Tensor) -> None:
+def _descend(net: Layers, scene: Scene, strip: tuple[int, int], t: Work) -> None:
     first, stop = strip[0] // 2, -(-strip[1] // 2)
     for y in _rows(t.halved1, first - 3, stop + 3):
         for row in _rows(t.down0, 2 * y, 2 * y + 2):
@@ -112,20 +104,23 @@ def _descend(net: Layers, scene: Scene, t: Fine, strip: tuple[int, int], out: Te
         halve(t.down0, y, t.halved1)
     for y in _rows(t.down1, first - 2, stop + 2):
         convolve(net.down1, t.halved1, y, t.down1)
-    for y in _rows(out, first // 2, -(-stop // 2)):
-        halve(t.down1, y, out)
+    for y in _rows(t.halved2, first // 2, -(-stop // 2)):
+        halve(t.down1, y, t.halved2)
 
 
-@stage_kernel
-def _turn(net: Layers, t: Coarse) -> None:
-    for y in range(t.down2.height):
-        convolve(net.down2, t.halved2, y, t.down2)
-    for y in range(t.halved3.height):
+@vector_helper
+def _turn(net: Layers, first: int, stop: int, t: Work) -> None:
+    """Compute rows `first` to `stop - 1` of the smallest level."""
+    for y in _rows(t.halved3, first - 2, stop + 2):
+        for row in _rows(t.down2, 2 * y, 2 * y + 2):
+            convolve(net.down2, t.halved2, row, t.down2)
         halve(t.down2, y, t.halved3)
-    for layer, source, out in ((net.down3, t.halved3, t.down3), (net.up3, t.down3, t.up3)):
-        for y in range(out.height):
-            convolve(layer, source, y, out)
-            repeat_ends(out, y)
+    for y in _rows(t.down3, first - 1, stop + 1):
+        convolve(net.down3, t.halved3, y, t.down3)
+        repeat_ends(t.down3, y)
+    for y in _rows(t.up3, first, stop):
+        convolve(net.up3, t.down3, y, t.up3)
+        repeat_ends(t.up3, y)
 
 
 @vector_helper
@@ -147,12 +142,11 @@ def _choose(scene: Scene, output: Tensor, y: int, novelty: float, gains: Tensor)
 
 
 @stage_kernel
-def _ascend(
-    net: Layers, scene: Scene, coarse: Coarse, novelty: float, strip: tuple[int, int], t: Fine
-) -> None:
+def _ascend(net: Layers, scene: Scene, novelty: float, strip: tuple[int, int], t: Work) -> None:
     first, stop = strip
+    _turn(net, (first // 4 - 3) // 2 - 1, (-(-stop // 4) + 2) // 2 + 2, t)
     for y in _rows(t.sum2, first // 4 - 3, -(-stop // 4) + 3):
-        add_doubled(coarse.up3, coarse.down2, y, t.sum2)
+        add_doubled(t.up3, t.down2, y, t.sum2)
     for y in _rows(t.up2, first // 4 - 2, -(-stop // 4) + 2):
         convolve(net.up2, t.sum2, y, t.up2)
         repeat_ends(t.up2, y)
@@ -172,27 +166,25 @@ def _ascend(
 
 
 class Gate:
-    """The network's memory for one shape of cells, and the strips that the threads take."""
+    """The network's memory for one shape of cells. Each thread takes a strip of their rows."""
 
-    def __init__(self, shape: tuple[int, int], team: Team) -> None:
-        self._net, self._team = shipped_layers(), team
-        steps = -(-shape[0] // _STEP)
-        count = min(team.size, steps)
-        head = min(round(_HEAD_START / (_STEP * shape[1])), steps - count)
-        ends = [0] + [head + (steps - head) * (i + 1) // count for i in range(count)]
-        self.strips = list(pairwise(min(_STEP * end, shape[0]) for end in ends))
-
+    def __init__(self, shape: tuple[int, int], threads: int) -> None:
         def tensor(level: int, channels: int = _CHANNELS, kept: int = 0) -> Tensor:
             return new_tensor(channels, -(-shape[0] // 2**level), -(-shape[1] // 2**level), kept)
 
-        self._coarse = Coarse._make(tensor(level) for level in (2, 2, 3, 3, 3))
-        self._fine = [
-            Fine(
+        self._net, shared = shipped_layers(), tensor(2)
+        self._work = [
+            Work(
                 scratch=new_plane(4, CELL * shape[1]),
                 features=tensor(0, FEATURES, kept=1),
                 down0=tensor(0),
                 halved1=tensor(1),
                 down1=tensor(1),
+                halved2=shared,
+                down2=tensor(2),
+                halved3=tensor(3),
+                down3=tensor(3),
+                up3=tensor(3),
                 sum2=tensor(2),
                 up2=tensor(2),
                 sum1=tensor(1, kept=1),
@@ -202,20 +194,14 @@ class Gate:
                 output=tensor(0, kept=1),
                 gains=tensor(0, POLARITY + 1),
             )
-            for _ in self.strips
+            for _ in range(threads)
         ]
 
-    def descend(self, scene: Scene) -> None:
-        """Run the network as far as the whole frame has a say."""
+    def descend(self, scene: Scene, thread: int, strip: tuple[int, int]) -> None:
+        """Run the network as far as a strip can go without the others."""
+        _descend(self._net, scene, strip, self._work[thread])
 
-        def job(index: int) -> None:
-            _descend(self._net, scene, self._fine[index], self.strips[index], self._coarse.halved2)
-
-        self._team.run(job, len(self.strips))
-        _turn(self._net, self._coarse)
-
-    def gains(self, scene: Scene, novelty: float, index: int) -> Tensor:
-        """Finish the network for strip `index` and a row either side; scale it by `novelty`."""
-        fine = self._fine[index]
-        _ascend(self._net, scene, self._coarse, novelty, self.strips[index], fine)
-        return fine.gains
+    def gains(self, scene: Scene, novelty: float, thread: int, strip: tuple[int, int]) -> Tensor:
+        """Once all have descended, return a strip and a row either side, scaled by `novelty`."""
+        _ascend(self._net, scene, novelty, strip, self._work[thread])
+        return self._work[thread].gains

@@ -18,7 +18,7 @@ from vif_saa.fusion.memory import Plane, new_plane, new_scratch
 from vif_saa.fusion.pixels import BORDER, Bytes, mirror, subtract, write_image, write_row
 from vif_saa.fusion.rtv import Decomposition
 from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, splat, where
-from vif_saa.fusion.team import Team
+from vif_saa.fusion.team import Strips, Team
 from vif_saa.jit import stage_kernel, vector_helper
 
 # Up to this lam, u is not solved for. Solving restores nearly all that the threshold takes from a
@@ -69,7 +69,7 @@ class PaperRule:
     def __init__(self, dictionary: Dictionary, cameras: list[Decomposition], team: Team) -> None:
         assert dictionary.frame
         height, width = cameras[0].image.shape
-        self._frame, self._cameras, self._team = dictionary.frame, cameras, team
+        self._frame, self._cameras, self._strips = dictionary.frame, cameras, Strips(team, height)
         self._scratch = [new_scratch(SCRATCH_ROWS, width) for _ in range(team.size)]
         self._refiners = [Refiner(self._frame, height, width) for _ in cameras]
         self._refined = [new_plane(height, width) for _ in cameras]
@@ -106,7 +106,8 @@ class PaperRule:
                 self._scratch[index],
             )
 
-        self._team.run_strips(job, len(out))
+        self._strips.run(job)
+        self._strips.balance()
 
 
 class OfflinePaperRule:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vif_saa.fusion.memory import Plane, load, store
-from vif_saa.fusion.pixels import clip
+from vif_saa.fusion.memory import Plane, load, load_grey, store, store_grey
+from vif_saa.fusion.pixels import Bytes, clip
 from vif_saa.fusion.simd import LANES, Vector, maximum, splat, where
 from vif_saa.jit import stage_kernel, vector_helper
 
@@ -30,15 +30,21 @@ class History(NamedTuple):
 
     visible: Plane
     thermal: Plane
-    fused: Plane
+    fused: Bytes  # its luma, rounded
     still: NDArray[np.bool_]  # per tile, with a rim of one
     visible_noise: float
     thermal_noise: float
 
 
-def new_tiles(height: int, width: int) -> NDArray[np.bool_]:
-    """Allocate `History.still` for an image size."""
-    return np.zeros((-(-height // _TILE) + 2, -(-width // _TILE) + 2), bool)
+def new_past(height: int, width: int) -> tuple[Bytes, NDArray[np.bool_]]:
+    """Allocate `History.fused` and `History.still` for an image size."""
+    rows, columns = -(-height // _TILE), -(-width // _TILE)
+    return np.zeros((height, columns * _TILE), np.uint8), np.zeros((rows + 2, columns + 2), bool)
+
+
+def new_history(visible: Plane, thermal: Plane, past: tuple, noise: list[float]) -> History:
+    """Return the history, from the last images, what `new_past` made, and the cameras' noise."""
+    return History(visible, thermal, past[0], past[1], *(min(n, _NOISIEST) for n in noise))
 
 
 @vector_helper
@@ -46,15 +52,13 @@ def _moved(history: History, visible: Plane, thermal: Plane, y: int, x: int) -> 
     """Return the larger of the cameras' changes, each in standard deviations of its noise."""
     first = abs(load(visible, y, x) - load(history.visible, y, x))
     second = abs(load(thermal, y, x) - load(history.thermal, y, x))
-    noise = min(history.visible_noise, _NOISIEST), min(history.thermal_noise, _NOISIEST)
-    return maximum(first * (1 / noise[0]), second * (1 / noise[1]))
+    return maximum(first * (1 / history.visible_noise), second * (1 / history.thermal_noise))
 
 
 @stage_kernel
 def find_still(history: History, visible: Plane, thermal: Plane, peaks: Plane) -> None:
-    """Set `history.still` for this frame. `peaks` is a scratch row."""
+    """Clear `history.still` wherever this frame has changed. `peaks` is a scratch row."""
     (height, width), still, changed = visible.shape, history.still, 0
-    still[:] = True
     for row in range(still.shape[0] - 2):
         for y in range(row * _TILE, min(row * _TILE + _TILE, height)):
             for x in range(0, width, LANES):
@@ -76,12 +80,12 @@ def steady_row(
     history: History, visible: Plane, thermal: Plane, y: int, fused: Plane, row: int
 ) -> None:
     """Limit the change of row `y`, which is in `fused[row]`, and remember it."""
-    step = splat(_STEP * min(max(history.visible_noise, history.thermal_noise), _NOISIEST))
+    step = splat(_STEP * max(history.visible_noise, history.thermal_noise))
     for x in range(0, fused.shape[1], LANES):
         luma = clip(load(fused, row, x), 0, 255)
         if history.still[y // _TILE + 1, x // _TILE + 1]:
-            last = load(history.fused, y, x)
+            (last,) = load_grey(history.fused, y, x)
             free = _moved(history, visible, thermal, y, x) > _PIXEL_CHANGE
             luma = where(free, luma, clip(luma, last - step, last + step))
             store(fused, row, x, luma)
-        store(history.fused, y, x, luma)
+        store_grey(history.fused, y, x, (luma + 0.5,))

@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from queue import SimpleQueue
 from time import perf_counter
 
@@ -32,7 +32,6 @@ class Team:
         self._jobs: SimpleQueue[tuple[Job, int] | None] = SimpleQueue()
         self._results: SimpleQueue[Exception | None] = SimpleQueue()
         self._pending = 0
-        self._shares = [1.0] * size
         for _ in range(size - 1):
             threading.Thread(target=_serve, args=(self._jobs, self._results), daemon=True).start()
             weakref.finalize(self, self._jobs.put, None)
@@ -54,23 +53,37 @@ class Team:
         for error in filter(None, errors):
             raise error
 
-    def run_strips(self, job: Callable[[int, tuple[int, int]], None], height: int) -> None:
-        """Call `job(thread, (first row, stop row))` on each thread, to cover `height` rows.
 
-        Sky is quicker than ground, so the strips follow how long each took the last time.
-        """
-        whole = sum(self._shares)
-        ends = [round(height * end / whole) for end in accumulate(self._shares, initial=0.0)]
-        seconds = [0.0] * self.size
+class Strips:
+    """A strip of rows for each thread of a team. They start on multiples of `step`.
+
+    Sky is quicker than ground and a thread takes time to wake, so the strips follow when each
+    thread finished in the frames before.
+    """
+
+    def __init__(self, team: Team, height: int, step: int = 1) -> None:
+        self._team, self._height, self._step = team, height, step
+        self._shares, self._seconds = [1.0] * team.size, [1.0] * team.size
+        self.balance()
+
+    def run(self, job: Callable[[int, tuple[int, int]], None]) -> None:
+        """Call `job(thread, (first row, stop row))` on each thread."""
 
         def timed(index: int) -> None:
-            start = perf_counter()
-            job(index, (ends[index], ends[index + 1]))
-            seconds[index] = perf_counter() - start
+            job(index, self._bounds[index])
+            self._seconds[index] += perf_counter() - start
 
-        self.run(timed, self.size)
-        mean = sum(seconds) / self.size
+        start = perf_counter()
+        self._team.run(timed, self._team.size)
+
+    def balance(self) -> None:
+        """Move the strips by the runs since the last call."""
+        mean = sum(self._seconds) / len(self._seconds)
         self._shares = [
-            min(max(share * (mean / taken) ** 0.25, 0.4), 1.6)
-            for share, taken in zip(self._shares, seconds, strict=True)
+            min(max(share * (mean / taken) ** 0.15, 0.4), 1.6)
+            for share, taken in zip(self._shares, self._seconds, strict=True)
         ]
+        self._seconds = [1e-6] * len(self._shares)
+        steps = -(-self._height // self._step) / sum(self._shares)
+        ends = (self._step * round(steps * end) for end in accumulate(self._shares, initial=0.0))
+        self._bounds = list(pairwise(min(end, self._height) for end in ends))
