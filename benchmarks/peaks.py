@@ -3,7 +3,7 @@
 import timeit
 
 from vif_saa.fusion.memory import WIDE, load_wide, new_plane, store_wide
-from vif_saa.fusion.simd import LANES
+from vif_saa.fusion.simd import splat
 from vif_saa.jit import vector_kernel
 
 REPEATS = 1_000_000
@@ -26,6 +26,21 @@ def divide(plane):
 
 
 @vector_kernel
+def read(plane):
+    a = b = load_wide(plane, 0, 0)
+    for i in range(REPEATS):
+        a, b = a + load_wide(plane, i & 7, 0), b + load_wide(plane, i & 7, WIDE)
+    store_wide(plane, 0, 0, a + b)
+
+
+@vector_kernel
+def write(plane):
+    for i in range(REPEATS):
+        store_wide(plane, i & 7, 0, splat(i))
+        store_wide(plane, i & 7, WIDE, splat(i))
+
+
+@vector_kernel
 def copy(source, target):
     for y in range(source.shape[0]):
         for x in range(0, source.shape[1], WIDE):
@@ -36,9 +51,22 @@ def best(function, *arguments):
     return min(timeit.repeat(lambda: function(*arguments), number=1, repeat=30))
 
 
+def peaks():
+    """Return what a core does in a second. Bytes go to and from the first-level cache."""
+    jobs = {
+        "operations": (multiply_add, 6 * WIDE),
+        "divisions": (divide, 3 * WIDE),
+        "read": (read, 8 * WIDE),
+        "written": (write, 8 * WIDE),
+    }
+    return {
+        name: amount * REPEATS / best(kernel, new_plane(8, 2 * WIDE))
+        for name, (kernel, amount) in jobs.items()
+    }
+
+
 def main():
-    for name, kernel in (("multiply-adds", multiply_add), ("divisions", divide)):
-        rate = 12 * LANES * REPEATS / best(kernel, new_plane(4, WIDE))
+    for name, rate in peaks().items():
         print(f"{name}: {rate / 1e9:.0f} G a second")
     for width, height in ((640, 128), (640, 512), (1920, 1080), (3840, 2160)):
         planes = new_plane(height, width), new_plane(height, width)
