@@ -18,16 +18,16 @@ WEIGHTS = {
     "polarity": 0.3,
     "glow": 0.075,  # a target changes the picture just around it
     "spill": 0.15,  # it, or noise, changes the picture anywhere else
-    "seams": 0.5,  # the polarity changes within a warm object
+    "seams": [0.5, 0.5, 0.5, 2.0, 0.5, 0.5],  # the polarity changes within a warm object
     "wavering": 2.0,  # or noise could tip it
     "clipped": 0.003,
     "edges": [1.25, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
     "wide edges": [0.1, 0.05, 0.25, 0.2, 0.2, 0.1],  # Q_ABF of the cells
-    "invented": 0.06,  # edges that neither camera has
-    "change": [0.0007, 0.001, 0.001, 0.005, 0.015, 0.005],  # of the visible picture
+    "invented": [0.06, 0.08, 0.06, 0.25, 0.06, 0.06],  # edges that neither camera has
+    "change": [0.0007, 0.001, 0.001, 0.009, 0.015, 0.005],  # of the visible picture
     "halo": [0.008, 0.03, 0.04, 0.04, 0.0, 0.0],  # change just outside a warm object
     "unlit": [0.0015, 0.0, 0.01, 0.0015, 0.0, 0.0],  # a warm object in the dark is not white-hot
-    "restless": [0.0, 0.12, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
+    "restless": [0.0, 0.17, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
     "dimmed": [0.005, 0.02, 0.02, 0.02, 0.0, 0.0],  # a lamp
 }
 
@@ -90,7 +90,7 @@ def _picture_terms(fused: Tensor, polarity: Tensor, planes: Tensor, cells: Tenso
     outside = _ramp((near - 8) / 15) * _ramp(1 - heat / 4)
     dark = _ramp((140 - torch.minimum(enlarged(cells[:, :1]), brightness + 30)) / 40)
     lamp = _ramp((visible - (brightness + 30).clamp(min=185)) / 30)
-    lit = (visible + 1.2 * (heat - 5).relu()).clamp(max=255)
+    lit = (visible + lift + 1.2 * (heat - 5).relu()).clamp(max=255)
     plain = (visible + lift + 1.2 * (heat - 8).relu()).clamp(max=255)
     black_lamp = _mean(F.softplus(-polarity) * _cells(lamp * hot))
     return {
@@ -119,7 +119,8 @@ def _pixel_terms(output: Tensor, batch: Sample) -> tuple[Terms, Tensor]:
     fused = clipped + 0.1 * (excess - excess.detach())  # a clipped pixel still learns a little
     _, seen, opacity = batch.marks.unbind(2)
     change, core, polarity = fused[:, 1:] - fused[:, :1], seen != 0, enlarged(polarity[:, 1:])
-    spill = (change - planes[:, 1:, 0] + planes[:, :1, 0]) * (opacity < 0.04)
+    base = planes[:, :, 0] + planes[:, :, 5]
+    spill = (change - base[:, 1:] + base[:, :1]) * (opacity < 0.04)
     terms |= {"clipped": _mean((excess.abs() - 5).relu()), "spill": 0.2 * _mean(spill.abs())}
     shares = [change * seen, seen**2, change**2 * core, spill**2]
     shares += [polarity * core, F.softplus(polarity) * core]

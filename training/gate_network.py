@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from vif_saa.fusion import gate
 from vif_saa.fusion.cells import CELL
-from vif_saa.fusion.contrast_kernels import CRISPNESS, FULL, HEAT_FLOOR, MOST_EDGE, SLIGHT
+from vif_saa.fusion.contrast_kernels import CRISPNESS, FULL, HEAT_FLOOR, MOST_EDGE, OBJECT, SLIGHT
 from vif_saa.fusion.survey import FEATURES
 from vif_saa.fusion.tensors import LEAK
 
@@ -67,12 +67,14 @@ def mix(output: Tensor, planes: Tensor, cells: Tensor) -> Tensor:
     bright, dark, polarity = output.split(gate.POLARITY, 1)
     gains = torch.where(polarity > 0, bright, dark)
     gains = F.softshrink(gains * torch.rsqrt(1 + (gains / gate.MOST_GAIN) ** 2), gate.LEAST_GAIN)
-    _, around, background, level, activity = cells.split(1, 1)
+    _, around, background, level, activity, night = cells.split(1, 1)
     shown = (level - around).abs() + (level - background).abs() + activity.sqrt()
     shown = (0.5 * shown - 0.25).clamp(0, 1)
     gains = torch.cat([gains[:, : gate.VISIBLE_EDGES], gains[:, gate.VISIBLE_EDGES :] * shown], 1)
-    pairs = zip(gains.split(1, 1), layers(planes, cells), strict=True)
-    change = sum(enlarged(gain) * layer for gain, layer in pairs)
+    six = layers(planes, cells)
+    change = sum(enlarged(gain) * layer for gain, layer in zip(gains.split(1, 1), six, strict=True))
     share = ((change.abs() - SLIGHT) / (FULL - SLIGHT)).clamp(0, 1)
     leak = 0.3 * (change - change.detach()) * (share == 0)  # or a lost target could not learn
-    return planes[:, :1] + planes[:, 5:] + change * share + leak
+    clutter = (1 - torch.maximum(six[gate.HEAT], -six[gate.THERMAL_EDGES]) / OBJECT).clamp(0, 1)
+    change = (change * share + leak) * (1 - night[..., :1, :1] * clutter)
+    return planes[:, :1] + planes[:, 5:] + change

@@ -35,8 +35,8 @@ def read_pairs(data: Path) -> list[list]:
     smaller = [[cv2.resize(i, (666, 500), interpolation=cv2.INTER_AREA) for i in p] for p in m3fd]
     outdoors = m3fd[::2] + smaller[::2] + clip_frames(data / "m3svd", range(0, 21, 20))
     frames = (
-        Encounter(seed, ("day", "day", "dusk", "night")[seed % 4], intruder=False).frame(seed % 9)
-        for seed in range(100, 164)
+        Encounter(seed, ("day", "dusk", "night")[seed % 3], intruder=False).frame(seed % 8)
+        for seed in range(100, 196)
     )
     flights = [(frame.visible, frame.infrared) for frame in frames]
     twice = [[luma(image)] * 2 for pair in vifb[::2] + outdoors for image in pair]

@@ -10,9 +10,10 @@ from gate_intruders import plant, shapes
 from gate_pairs import SIDE, SOURCES, crop, read_pairs
 
 from vif_saa.fusion.dictionary import load_dictionary
-from vif_saa.fusion.memory import new_plane
+from vif_saa.fusion.memory import load, new_plane, store
 from vif_saa.fusion.rtv import QUICK, QUICK_THERMAL, Decomposition
-from vif_saa.fusion.survey import FEATURES, Lift, Scene, Survey, describe
+from vif_saa.fusion.simd import LANES
+from vif_saa.fusion.survey import FEATURES, Lift, Scene, Survey, describe, lifted
 from vif_saa.fusion.tensors import Tensor, new_tensor
 from vif_saa.settings.fusion import FusionSettings
 
@@ -24,7 +25,7 @@ class Sample(NamedTuple):
     """The first three are by picture, the empty one first; the next two by copy."""
 
     planes: np.ndarray  # visible and its structure; thermal, its structure and denoised; the lift
-    cells: np.ndarray  # soft visible, soft thermal, background, sharp thermal, thermal activity
+    cells: np.ndarray  # soft visible; soft thermal, background, sharp, activity; the night
     features: np.ndarray
     marks: np.ndarray  # each pixel's target; the better camera's change in its core; its opacity
     targets: np.ndarray  # contrast, the polarity that suits it (-1 to 1), core area, whether cold
@@ -32,9 +33,13 @@ class Sample(NamedTuple):
 
 
 @numba.njit
-def _describe_all(scene: Scene, out: Tensor, scratch: np.ndarray) -> None:
+def _describe_all(scene: Scene, out: Tensor, scratch: np.ndarray, raised: np.ndarray) -> None:
     for y in range(out.height):
         describe(scene, y, out, scratch)
+    for y in range(SIDE):
+        for x in range(0, SIDE, LANES):
+            visible, thermal = load(scene.visible, y, x), load(scene.thermal_structure, y, x)
+            store(raised, y, x, lifted(scene.lift, visible, thermal) - visible)
 
 
 class Sampler:
@@ -45,6 +50,7 @@ class Sampler:
         self.cameras = [Decomposition(SIDE, SIDE) for _ in range(2)]
         self.survey = Survey(load_dictionary().frame, self.cameras)
         self.features, self.scratch = new_tensor(FEATURES, *self.survey.shape), new_plane(4, SIDE)
+        self.raised = new_plane(SIDE, SIDE)
 
     def _survey(self, pair: list, sigmas: np.ndarray, lift: Lift) -> tuple:
         """Return one picture's planes, cells and features, with fresh noise."""
@@ -57,12 +63,11 @@ class Sampler:
             self.cameras[band].solve(schedule, SETTINGS.mu, SETTINGS.sigma)
             self.survey.prepare(band, SETTINGS.lam)
         scene = self.survey.scene()._replace(lift=lift)
-        _describe_all(scene, self.features, self.scratch)
-        raised = lift.share * (scene.thermal_structure - lift.floor).clip(0)
-        view = scene.thermal_view
+        _describe_all(scene, self.features, self.scratch, self.raised)
+        view, night = scene.thermal_view, np.full_like(scene.background, lift.night)
         cells = scene.visible_view.soft, view.soft, scene.background, view.sharp, view.activity
         features = self.features.plane.reshape(self.features.height, FEATURES, -1).swapaxes(0, 1)
-        return np.stack([*scene[:5], raised]), np.stack(cells), features.copy()
+        return np.stack([*scene[:5], self.raised]), np.stack([*cells, night]), features.copy()
 
     def sample(self) -> Sample:
         rng = self.rng
@@ -71,10 +76,9 @@ class Sampler:
         sigmas = (rng.random(2) < 0.25) * np.exp(rng.uniform(0, 1.5, 2))
         sigmas[1] *= 2.5 if rng.random() < 0.1 else 1
         pictures, labels = [self._survey(pair, sigmas, lift)], []
-        backdrop = pair[0] + pictures[0][0][5]
         for _ in range(COPIES):
             planted = [image.copy() for image in pair]
-            labels.append(plant(planted, backdrop, self.shapes, rng))
+            labels.append(plant(planted, pair[0], self.shapes, rng))
             pictures.append(self._survey(planted, sigmas, lift))
         parts = *zip(*pictures, strict=True), *zip(*labels, strict=True)
         return Sample(*map(np.stack, parts), source)

@@ -13,6 +13,7 @@ import torch
 from gate_losses import losses
 from gate_network import Gate
 from gate_samples import Sample, Sampler
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 BATCH = 6
 REPORT = 500
@@ -40,6 +41,7 @@ def main() -> None:
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 100, 1, 1.3 * (1 - step / args.steps))
     )
+    average = AveragedModel(gate, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(args.steps, 4)))
     means: Counter = Counter()
     for step in range(1, args.steps + 1):
         samples = [sampler.sample() for _ in range(BATCH)]
@@ -50,13 +52,13 @@ def main() -> None:
         torch.nn.utils.clip_grad_norm_(gate.parameters(), 1.0)
         optimiser.step()
         schedule.step()
+        average.update_parameters(gate)
         means.update({name: float(term) / REPORT for name, term in terms.items()})
         if step % REPORT == 0 or step == args.steps:
             print(step, ", ".join(f"{name} {x:.3f}" for name, x in means.items()), flush=True)
             means.clear()
-            np.savez(
-                args.output, **{n: w.contiguous().numpy() for n, w in gate.state_dict().items()}
-            )
+            weights = average.module.state_dict()
+            np.savez(args.output, **{name: w.contiguous().numpy() for name, w in weights.items()})
 
 
 if __name__ == "__main__":

@@ -46,13 +46,16 @@ def test_intruders_of_every_kind_are_kept_in_flight(flight):
 
 def retentions_on_plain_skies(radius, levels, visibles, thermals):
     fuser, retentions = vif_saa.Fuser(threads=1), []
-    for level, visible, thermal, x in product(levels, visibles, thermals, (0, 101)):
-        mask = disc(radius, x=x)
-        picture = sky(level, (mask, visible))
+    for level in levels:
         fuser.reset()
-        fused = fuser.fuse(picture, sky(25, (mask, thermal)))
-        best = max(thermal, rms(picture[mask] - np.float64(level)))
-        retentions.append(rms(fused[mask] - np.float64(level)) / best)
+        empty = fuser.fuse(sky(level), sky(25)).astype(float)
+        for visible, thermal, x in product(visibles, thermals, (0, 101)):
+            mask = disc(radius, x=x)
+            picture = sky(level, (mask, visible))
+            fuser.reset()
+            change = fuser.fuse(picture, sky(25, (mask, thermal))) - empty
+            best = max(thermal, rms(picture[mask] - np.float64(level)))
+            retentions.append(rms(change[mask]) / best)
     return np.array(retentions)
 
 
@@ -87,7 +90,8 @@ def test_a_faint_target_from_an_enlarged_thermal_picture_is_kept(radius):
 
 @pytest.mark.parametrize("level", [30, 120, 240])
 def test_a_target_has_one_polarity_and_no_halo(level):
-    change = vif_saa.fuse(sky(level), sky(20, (disc(14), 70))) - np.float64(level)
+    fused = vif_saa.fuse(sky(level), sky(20, (disc(14), 70)))
+    change = fused - np.median(fused)
     assert abs(np.sign(change[disc(12)]).mean()) == 1
     assert np.abs(change[~disc(19)]).max() <= 2
 
@@ -97,7 +101,7 @@ def test_a_target_has_one_polarity_and_no_halo(level):
 def test_two_pixels_of_misregistration_do_not_cancel_a_small_target(radius, level):
     dark, hot = disc(radius), disc(radius, x=102)
     fused = vif_saa.fuse(sky(level, (dark, -50)), sky(40, (hot, 50)))
-    assert rms(fused[dark | hot] - np.float64(level)) >= 25
+    assert rms(fused[dark | hot] - np.median(fused)) >= 25
 
 
 def test_a_still_noisy_scene_flickers_less_than_its_cameras(flight):
@@ -136,6 +140,22 @@ def test_smoke_gives_way_to_the_thermal_picture(scene):
 def test_a_blank_thermal_camera_leaves_the_day_alone(scene):
     fused = vif_saa.fuse(scene[0], np.full_like(scene[1], 60))
     assert np.abs(fused.astype(int) - scene[0]).max() <= 1
+
+
+def test_a_dark_frame_is_brightened_smoothly_without_more_noise_and_white_stays_white():
+    lamp, thermal = disc(3), sky(140)
+    pictures = [sky(level, (lamp, 255), noise=2) for level in range(10, 100, 3)]
+    fused = np.array([vif_saa.fuse(picture, thermal) for picture in pictures])
+    backdrops = fused[:, ~disc(12)]
+    assert backdrops.mean(1).min() > 65
+    assert np.abs(np.diff(backdrops.mean(1))).max() < 4
+    assert backdrops.std(1).max() < 2.2
+    assert fused[:, lamp].min() == 255
+
+
+def test_a_cold_target_is_kept_at_night():
+    fused = vif_saa.fuse(sky(15), sky(170, (disc(4), -50)))
+    assert rms(fused[disc(4)] - np.median(fused)) >= 25
 
 
 def test_a_faint_point_in_a_noisy_night_shows_at_once_and_leaves_no_trail():

@@ -115,6 +115,7 @@ def test_training_mixes_the_picture_that_the_kernels_do(monkeypatch):
     scene, view = survey.scene(), survey.scene().thermal_view
     planes = np.stack([*scene[:5], np.zeros_like(scene.visible)])
     cells = scene.visible_view.soft, view.soft, scene.background, view.sharp, view.activity
+    cells += (np.full_like(view.soft, scene.lift.night),)
     network = Gate()
     network.load_state_dict({name: torch.tensor(array) for name, array in WEIGHTS.items()})
     features, planes, cells = (

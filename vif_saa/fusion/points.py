@@ -65,7 +65,7 @@ def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Ve
     heat, seen = thermal - around, load(scene.visible, y, x) - backdrop
     clear = ramp(lead - (warmest - coldest) * (_RIVAL / _ONSET))
     wanted = _GAIN * heat + _CLUTTER * clear * (brightest - darkest)
-    backdrop += lifted(scene.lift, around)
+    backdrop = lifted(scene.lift, backdrop, around)
     polarity = along_cells(gains.plane, row_of(gains, y // CELL) + POLARITY, x)
     vote = where(abs(seen) > _SLOPE * heat, seen, polarity)
     vote = where(255 - backdrop < _ROOM * heat, -1, where(backdrop < _ROOM * heat, 1, vote))

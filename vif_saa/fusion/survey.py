@@ -42,7 +42,8 @@ _LEAST_REACH, _MOST_REACH, _CELLS_PER_REACH = 6, 12, 40
 LIFT = 0.4  # the share of the thermal structure that is added to a dark frame
 _LIFT_REACH = 1.5  # from this many deviations under the mean thermal level upwards
 _NIGHT, _DAY = 25.0, 55.0  # mean visible brightness at which all and none of it is added
-_ALIKE = 8.0  # less is added if the cameras' pictures differ by less than this
+_DIM, _MOST_BLACK = 85.0, 64.0  # a darker frame is brought up to this mean, by raising its black
+_ALIKE = 8.0  # less is lifted if the cameras' pictures differ by less than this
 
 
 class View(NamedTuple):
@@ -56,10 +57,11 @@ class View(NamedTuple):
 
 
 class Lift(NamedTuple):
-    """At night, a share of the thermal structure above a floor is added all over."""
+    """How a dark frame is brightened all over. Neither part has any noise."""
 
-    share: float
+    night: float  # 0 to 1: how much of the thermal structure above `floor` is added
     floor: float
+    black: float  # the grey level that black becomes; white stays white
 
 
 class Scene(NamedTuple):
@@ -99,22 +101,26 @@ def _find_background(thermal: View, out: Plane) -> None:
 
 @vector_kernel
 def night_lift(visible: Plane, thermal: Plane, background: Plane) -> Lift:
-    """None by day, or if the thermal picture is nothing new. Its cold parts stay black."""
+    """None by day, or if the thermal picture is nothing new."""
     brightness, distance, warmth, square, count = 0.0, 0.0, 0.0, 0.0, 0
     for y in range(0, visible.shape[0], 4):
         for x in range(0, visible.shape[1], 4):
             v, t = visible[y, x], background[y, x]
             brightness, distance = brightness + v, distance + abs(v - thermal[y, x])
             warmth, square, count = warmth + t, square + t * t, count + 1
-    night, mean = (_DAY - brightness / count) / (_DAY - _NIGHT), warmth / count
-    share = LIFT * min(max(night, 0.0), distance / count / _ALIKE, 1.0)
-    return Lift(share, mean - _LIFT_REACH * max(square / count - mean * mean, 0.0) ** 0.5)
+    brightness, warmth, new = brightness / count, warmth / count, distance / count / _ALIKE
+    night = min(max((_DAY - brightness) / (_DAY - _NIGHT), 0.0), new, 1.0)
+    reach = _LIFT_REACH * max(square / count - warmth * warmth, 0.0) ** 0.5
+    brightness = min(brightness + LIFT * night * reach, _DIM)
+    black = min(255 * (_DIM - brightness) / (255 - brightness), _MOST_BLACK)
+    return Lift(night, warmth - reach, black * min(new, 1.0))
 
 
 @vector_helper
-def lifted(lift: Lift, thermal: Vector) -> Vector:
-    """What the lift adds for this thermal level."""
-    return lift.share * maximum(thermal - lift.floor, 0)
+def lifted(lift: Lift, visible: Vector, thermal: Vector) -> Vector:
+    """Return the visible level as the lift leaves it."""
+    level = visible + (LIFT * lift.night) * maximum(thermal - lift.floor, 0)
+    return lift.black + (1 - lift.black / 255) * level
 
 
 @vector_helper
@@ -152,7 +158,7 @@ def describe(scene: Scene, y: int, out: Tensor, scratch: Plane) -> None:
         v, t = load(visible.sharp, y, x), load(thermal.sharp, y, x)
         around = load(thermal.soft, y, x)
         features = (
-            (v + lifted(scene.lift, t)) * (1 / 64) - 2,  # brightness
+            lifted(scene.lift, v, t) * (1 / 64) - 2,  # brightness
             _contrast(t - load(scene.background, y, x)),  # heat
             _contrast(t - around),
             _contrast(v - load(visible.soft, y, x)),
@@ -163,7 +169,7 @@ def describe(scene: Scene, y: int, out: Tensor, scratch: Plane) -> None:
             _strength(load(visible.activity, y, x)),
             _strength(load(thermal.activity, y, x)),
             _contrast(peak - around),
-            splat(scene.lift.share / LIFT),
+            splat(scene.lift.night),
         )
         for index in range(FEATURES):
             store(out.plane, row + index, x, features[index])
