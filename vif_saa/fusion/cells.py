@@ -1,6 +1,6 @@
 """Filters on planes of cells. A cell is the mean of 4x4 pixels; borders are mirrored."""
 
-from vif_saa.fusion.memory import Plane, load, load_wide, store
+from vif_saa.fusion.memory import Plane, load, store
 from vif_saa.fusion.pixels import BORDER, mirror_ends, mirror_row, reflect
 from vif_saa.fusion.simd import (
     LANES,
@@ -10,6 +10,7 @@ from vif_saa.fusion.simd import (
     lane_numbers,
     maximum,
     splat,
+    split,
     stretch,
 )
 from vif_saa.jit import vector_helper, vector_kernel
@@ -23,12 +24,10 @@ def cell_count(pixels: int) -> int:
 
 
 @vector_helper
-def load_cells(plane: Plane, row: int, column: int) -> Vector:
-    """Return the 16 pixels of each cell from `column` on: a register for each place in a cell."""
-    y, x = CELL * row, CELL * column
-    upper = every_fourth(load_wide(plane, y, x)), every_fourth(load_wide(plane, y + 1, x))
-    lower = every_fourth(load_wide(plane, y + 2, x)), every_fourth(load_wide(plane, y + 3, x))
-    return join(upper[0], upper[1], lower[0], lower[1])
+def into_cells(rows: Vector) -> Vector:
+    """Regroup the pixels of `load_wide_rows`: a register for each of the 16 places in a cell."""
+    a, b, c, d = split(rows)
+    return join(every_fourth(a), every_fourth(b), every_fourth(c), every_fourth(d))
 
 
 @vector_helper

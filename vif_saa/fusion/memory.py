@@ -102,6 +102,7 @@ def _access(
 load, store = _access([(0, 0)])
 load_wide, store_wide = _access([(0, i * LANES) for i in range(4)])
 load_rows, store_rows = _access([(i, 0) for i in range(4)])
+load_wide_rows, _ = _access([(i, j * LANES) for i in range(4) for j in range(4)])
 load_tile, _ = _access([(i, 0) for i in range(LANES)])
 peek, poke = _access([(0, 0)], fixed=True)
 peek_wide, poke_wide = _access([(0, i * LANES) for i in range(4)], fixed=True)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vif_saa.fusion.inputs import unit_image
 from vif_saa.fusion.lines import new_lines
-from vif_saa.fusion.memory import Plane, new_plane, with_margin
+from vif_saa.fusion.memory import Plane, new_plane, new_scratch, with_margin
 from vif_saa.fusion.pixels import BORDER, Bytes, mirror, read_luma
 from vif_saa.fusion.rtv_kernels import RING_ROWS, SCRATCH_ROWS, Links, sweep
 from vif_saa.settings.fusion import FusionSettings
@@ -74,7 +74,7 @@ class Decomposition:
         self.last_image = new_plane(height, width)
         self.structure = new_plane(height, width)
         self._guide = new_plane(height, width)  # untouched, so not resident, without shifts
-        self._scratch = new_plane(SCRATCH_ROWS, width)
+        self._scratch = new_scratch(SCRATCH_ROWS, width)
         self._whole, self._ring = new_lines(height, width), new_lines(RING_ROWS, width)
 
     def read(self, image: Bytes) -> None:

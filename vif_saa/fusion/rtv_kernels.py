@@ -17,14 +17,34 @@ from vif_saa.fusion.lines import (
     substitute_columns,
     substitute_rows,
 )
-from vif_saa.fusion.memory import WIDE, Plane, load, load_wide, store, store_wide
+from vif_saa.fusion.memory import (
+    WIDE,
+    Plane,
+    load,
+    load_rows,
+    peek,
+    peek_rows,
+    poke,
+    poke_rows,
+    store,
+)
 from vif_saa.fusion.pixels import BORDER, mirror_ends, mirror_row, reflect
-from vif_saa.fusion.simd import LANES, align_stack, maximum, splat, sqrt
+from vif_saa.fusion.simd import (
+    LANES,
+    Vector,
+    align_stack,
+    join,
+    maximum,
+    slide_back,
+    splat,
+    split,
+    sqrt,
+)
 from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
 
-# Of the scratch plane: G * S for an even and an odd row, G down the columns only, and the flux
-# into the next row.
-SCRATCH_ROWS = 4
+_BLOCK = 4  # rows whose links are found together, so that they share loads
+# The scratch plane has a block of G down the columns only, then a row of G * S, then one of flux.
+_SMOOTH, _FLUX, SCRATCH_ROWS = _BLOCK, _BLOCK + 1, _BLOCK + 2
 # When `Lines` keeps only a ring of rows, the columns' backward pass runs every so many, and leaves
 # the last few unfinished: more than the Gaussian reaches in a round that overwrites its guide.
 _STRIDE, _LOOKAHEAD = 16, 8
@@ -41,55 +61,79 @@ class Links(NamedTuple):
 
 
 @vector_helper
-def _convolve(
-    guide: Plane, y: int, taps: NDArray, count: int, inside: bool, blurred: Plane
-) -> None:
-    height, width = guide.shape
-    for x in range(0, width, WIDE):
-        total = taps[0] * load_wide(guide, y if inside else reflect(y, height), x)
-        for i in range(1, count):
-            above = y - i if inside else reflect(y - i, height)
-            below = y + i if inside else reflect(y + i, height)
-            total += taps[i] * (load_wide(guide, above, x) + load_wide(guide, below, x))
-        store_wide(blurred, 2, x, total)
-    mirror_row(blurred, 2, count)
-    for x in range(0, width, WIDE):
-        total = taps[0] * load_wide(blurred, 2, x)
-        for i in range(1, count):
-            total += taps[i] * (load_wide(blurred, 2, x - i) + load_wide(blurred, 2, x + i))
-        store_wide(blurred, y % 2, x, total)
-
-
-@vector_kernel
-def _blur_row(guide: Plane, y: int, taps: NDArray, blurred: Plane) -> None:
-    """Blur row `y`. The default schedule's tap counts are constants here, so their loops unroll."""
-    count = len(taps)
-    inside = count <= y < guide.shape[0] - count
-    if inside and count == 2:
-        _convolve(guide, y, taps, 2, True, blurred)
-    elif inside and count == 4:
-        _convolve(guide, y, taps, 4, True, blurred)
-    elif inside and count == 7:
-        _convolve(guide, y, taps, 7, True, blurred)
-    else:
-        _convolve(guide, y, taps, count, False, blurred)
+def _block(plane: Plane, y: int, x: int, inside: bool) -> Vector:
+    if inside:
+        return load_rows(plane, y, x)
+    height = len(plane)
+    upper = load(plane, reflect(y, height), x), load(plane, reflect(y + 1, height), x)
+    lower = load(plane, reflect(y + 2, height), x), load(plane, reflect(y + 3, height), x)
+    return join(*upper, *lower)
 
 
 @vector_helper
-def _link_row(guide: Plane, y: int, links: Links, blurred: Plane, work: Lines) -> None:
-    """Find the resistances of row `y`, given the blur of that row and the next."""
-    height, width = guide.shape
-    row, slot, now, after = y % LANES, y % len(work.down), y % 2, (y + 1) % 2
+def _blur_down(guide: Plane, y: int, taps: NDArray, count: int, inside: bool, out: Plane) -> None:
+    for x in range(0, guide.shape[1], LANES):
+        total = taps[0] * _block(guide, y, x, inside)
+        for i in range(1, count):
+            total += taps[i] * (_block(guide, y - i, x, inside) + _block(guide, y + i, x, inside))
+        poke_rows(out, 0, x, total)
+    for row in range(_BLOCK):
+        mirror_row(out, row, count)
+
+
+@vector_helper
+def _blur_across(rows: Plane, x: int, taps: NDArray, count: int) -> Vector:
+    total = taps[0] * peek_rows(rows, 0, x)
+    for i in range(1, count):
+        total += taps[i] * (peek_rows(rows, 0, x - i) + peek_rows(rows, 0, x + i))
+    return total
+
+
+@vector_helper
+def _row_above(first: Vector, rows: Vector) -> Vector:
+    a, b, c, _ = split(rows)
+    return join(first, a, b, c)
+
+
+@vector_helper
+def _link(
+    guide: Plane, y: int, links: Links, count: int, inside: bool, scratch: Plane, work: Lines
+) -> None:
+    """Find the resistances of the block at `y`, given G * S of that row. Leave the next block's."""
+    row, slot, width = y % LANES, y % len(work.down), guide.shape[1]
     scale, total_floor, floor = splat(links.scale), links.total_floor**2, links.inherent_floor
+    _blur_down(guide, y + 1, links.taps, count, inside, scratch)
+    following = _blur_across(scratch, 0, links.taps, count)
     for x in range(0, width, LANES):
-        here, smooth = load(guide, y, x), load(blurred, now, x)
-        dx, dy = load(guide, y, x + 1) - here, load(guide, y + 1, x) - here
+        below, following = following, _blur_across(scratch, x + LANES, links.taps, count)
+        smooth = _row_above(peek(scratch, _SMOOTH, x), below)
+        right = _row_above(peek(scratch, _SMOOTH, x + 1), slide_back(below, following))
+        here = load_rows(guide, y, x)
+        dx, dy = load_rows(guide, y, x + 1) - here, load_rows(guide, y + 1, x) - here
         total = scale * sqrt(maximum(dx * dx + dy * dy, total_floor))
-        inherent_x = maximum(abs(load(blurred, now, x + 1) - smooth), floor)
-        inherent_y = maximum(abs(load(blurred, after, x) - smooth), floor)
-        store(work.across, row, x, total * inherent_x)
-        store(work.down, slot, x, total * inherent_y if y < height - 1 else splat(CUT))
-    store(work.across, row, width - 1, splat(CUT))
+        poke(scratch, _SMOOTH, x, split(below)[3])
+        poke_rows(work.across, row, x, total * maximum(abs(right - smooth), floor))
+        poke_rows(work.down, slot, x, total * maximum(abs(below - smooth), floor))
+    poke_rows(work.across, row, width - 1, splat(CUT))
+    if y + _BLOCK >= len(guide):
+        for x in range(0, width, LANES):
+            poke(work.down, (len(guide) - 1) % len(work.down), x, splat(CUT))
+
+
+@vector_kernel
+def _link_block(guide: Plane, y: int, links: Links, scratch: Plane, work: Lines) -> None:
+    """The default schedules' tap counts are constants here, so that their loops unroll."""
+    align_stack()
+    count = len(links.taps)
+    inside = count <= y <= len(guide) - count - _BLOCK
+    if inside and count == 2:
+        _link(guide, y, links, 2, True, scratch, work)
+    elif inside and count == 4:
+        _link(guide, y, links, 4, True, scratch, work)
+    elif inside and count == 7:
+        _link(guide, y, links, 7, True, scratch, work)
+    else:
+        _link(guide, y, links, count, inside, scratch, work)
 
 
 @vector_helper
@@ -102,9 +146,9 @@ def _residual_row(image: Plane, estimate: Plane, y: int, flux: Plane, work: Line
         right = (load(estimate, y, x + 1) - here) / load(work.across, row, x)
         left = (here - load(estimate, y, x - 1)) / load(work.across, row, x - 1)
         below = (load(estimate, y + 1, x) - here) / load(work.down, slot, x)
-        above = load(flux, 3, x) if y else splat(0)
+        above = load(flux, _FLUX, x) if y else splat(0)
         store(work.sums, slot, x, load(image, y, x) - here + right - left + below - above)
-        store(flux, 3, x, below)
+        store(flux, _FLUX, x, below)
 
 
 @stage_kernel
@@ -122,13 +166,13 @@ def sweep(
     height, width = image.shape
     diagonal = shift + 0.5 if shift else 1.0
     ring, done = len(work.down) < height, 0
-    _blur_row(guide, 0, links.taps, scratch)
+    _link_block(guide, -_BLOCK, links, scratch, work)  # for G * S of the first row
     for top in range(0, height, LANES):
         bottom = min(top + LANES, height)
-        for y in range(top, bottom):
-            _blur_row(guide, y + 1, links.taps, scratch)
-            _link_row(guide, y, links, scratch, work)
-            if shift:
+        for y in range(top, bottom, _BLOCK):
+            _link_block(guide, y, links, scratch, work)
+        if shift:
+            for y in range(top, bottom):
                 _residual_row(image, out, y, scratch, work)
         eliminate_rows(work.sums if shift else image, top, diagonal, out, work)
         stop = bottom - _LOOKAHEAD if ring and bottom % _STRIDE == 0 else done

@@ -176,16 +176,22 @@ def split(typing: Any, vector: Any) -> Any:
     return types.UniTuple(VectorType(size), 4)(vector), emit
 
 
-@primitive
-def slide(typing: Any, before: Any, vector: Any) -> Any:
-    """Each register moved one pixel to the right, with the last pixel of `before` coming in."""
+def _sliding(first: int) -> Callable[..., Any]:
+    """Make a function that picks, from two neighbouring vectors, the pixels from `first` on."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(unpack(builder, values[0]), unpack(builder, values[1]), strict=True)
-        lanes = range(LANES - 1, 2 * LANES - 1)
-        return cgutils.pack_array(builder, [shuffle(builder, a, b, lanes) for a, b in pairs])
+    def between(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pairs = zip(unpack(builder, values[0]), unpack(builder, values[1]), strict=True)
+            lanes = range(first, first + LANES)
+            return cgutils.pack_array(builder, [shuffle(builder, a, b, lanes) for a, b in pairs])
 
-    return vector(vector, vector), emit
+        return right(right, right), emit
+
+    return primitive(between)
+
+
+slide = _sliding(LANES - 1)  # the right vector's neighbours to the left
+slide_back = _sliding(1)  # the left vector's neighbours to the right
 
 
 @primitive

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vif_saa.fusion.cells import CELL, blur, cell_count, extreme, load_cells
+from vif_saa.fusion.cells import CELL, blur, cell_count, extreme, into_cells
 from vif_saa.fusion.coding import threshold
 from vif_saa.fusion.dictionary import Frame
 from vif_saa.fusion.frame_kernels import (
@@ -21,6 +21,7 @@ from vif_saa.fusion.memory import (
     load,
     load_rows,
     load_wide,
+    load_wide_rows,
     new_plane,
     new_scratch,
     store,
@@ -82,10 +83,13 @@ class Scene(NamedTuple):
 def _look(frame: Frame, image: Plane, structure: Plane, limit: float, view: View) -> None:
     for row in range(view.sharp.shape[0]):
         for column in range(0, view.sharp.shape[1], LANES):
-            pixels, smooth = load_cells(image, row, column), load_cells(structure, row, column)
-            code = without_flat_part(shrink(analyse_patch(frame, pixels - smooth), splat(limit)))
-            store(view.plain, row, column, total(pixels) * (1 / CELL**2))
-            store(view.sharp, row, column, total(smooth) * (1 / CELL**2))
+            y, x = CELL * row, CELL * column
+            smooth = load_wide_rows(structure, y, x)
+            texture = into_cells(load_wide_rows(image, y, x) - smooth)
+            code = without_flat_part(shrink(analyse_patch(frame, texture), splat(limit)))
+            level = summed(every_fourth(summed(smooth))) * (1 / CELL**2)
+            store(view.plain, row, column, level + total(texture) * (1 / CELL**2))
+            store(view.sharp, row, column, level)
             store(view.activity, row, column, total(code * code) * (1 / FILTERS))
     blur(view.sharp, view.soft, view.spare)
 

@@ -59,20 +59,27 @@ def repeat_ends(tensor: Tensor, y: int) -> None:
 
 
 @vector_helper
+def _add_tap(sums: tuple, weights: Plane, block: int, i: int, value: Vector) -> tuple:
+    low, high = load_spread(weights, block, i), load_spread(weights, block, i + 4)
+    return sums[0] + low * value, sums[1] + high * value
+
+
+@vector_helper
 def _convolve(layer: Layer, reach: int, source: Tensor, y: int, out: Tensor) -> None:
-    weights = layer.weights
+    weights, plane = layer.weights, source.plane
     for block in range(len(weights)):
         row = row_of(out, y) + _BLOCK * block
         for x in range(0, out.plane.shape[1], LANES):
-            low, high, i = load_spread(weights, block, 0), load_spread(weights, block, 4), _BLOCK
+            sums, i = (load_spread(weights, block, 0), load_spread(weights, block, 4)), _BLOCK
             for down in range(-reach, reach + 1):
                 first = row_of(source, y + down)
-                for channel in range(first, first + source.channels):
-                    for right in range(-reach, reach + 1):
-                        value = load(source.plane, channel, x + right)
-                        low += load_spread(weights, block, i) * value
-                        high += load_spread(weights, block, i + 4) * value
-                        i += _BLOCK
+                for c in range(first, first + source.channels):
+                    sums = _add_tap(sums, weights, block, i, load(plane, c, x - reach))
+                    if reach:  # LLVM does not unroll a loop over the three
+                        sums = _add_tap(sums, weights, block, i + _BLOCK, load(plane, c, x))
+                        sums = _add_tap(sums, weights, block, i + 2 * _BLOCK, load(plane, c, x + 1))
+                    i += (2 * reach + 1) * _BLOCK
+            low, high = sums
             store_rows(out.plane, row, x, maximum(low, layer.leak * low))
             store_rows(out.plane, row + 4, x, maximum(high, layer.leak * high))
 
