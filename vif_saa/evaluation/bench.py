@@ -1,6 +1,7 @@
 """Time the fusion, its stages and the yardsticks, side by side in one run."""
 
 import itertools
+import math
 import statistics
 import time
 from collections import defaultdict
@@ -19,7 +20,7 @@ Pair = tuple[np.ndarray, np.ndarray]
 Fuse = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 CLIP_FRAMES = 16
-_ROUNDS = 5
+_TURN = 0.15  # seconds; short, since the speed of a shared machine drifts
 _SETTLE = 0.1  # seconds for the last contender's idle threads to stop spinning
 
 
@@ -51,10 +52,11 @@ def _run(fuse: Fuse, clip: Sequence[Pair], seconds: float) -> list[float]:
 def race(contenders: Mapping[str, Fuse], clip: Sequence[Pair], seconds: float) -> dict[str, float]:
     """Return each contender's median seconds a frame. They take turns, so that drift is shared."""
     times: dict[str, list[float]] = defaultdict(list)
-    for _ in range(_ROUNDS):
+    rounds = math.ceil(seconds / _TURN)
+    for _ in range(rounds):
         for name, fuse in contenders.items():
             time.sleep(_SETTLE)
-            times[name] += _run(fuse, clip, seconds / _ROUNDS)
+            times[name] += _run(fuse, clip, seconds / rounds)
     return {name: statistics.median(values) for name, values in times.items()}
 
 
