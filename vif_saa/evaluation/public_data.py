@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
-from vif_saa.colour import luma
-from vif_saa.evaluation.media import pair_folders
+from vif_saa.colour import as_bgr, luma
+from vif_saa.evaluation.media import pair_folders, read_image
 from vif_saa.evaluation.video import VideoReader, paired_frames
 
 Pair = tuple[Any, Any]  # BGR and grey
@@ -26,7 +25,7 @@ class CutOut(NamedTuple):
 def stills(folder: Path) -> list[Pair]:
     """Return the pairs of a folder with `vi` and `ir` in it, by name."""
     files = pair_folders(folder / "vi", folder / "ir").pairs.values()
-    return [(cv2.imread(str(v)), cv2.imread(str(t), cv2.IMREAD_GRAYSCALE)) for v, t in files]
+    return [(as_bgr(read_image(v)), luma(read_image(t))) for v, t in files]
 
 
 def clip_frames(folder: Path, frames: range) -> list[Pair]:

@@ -1,5 +1,6 @@
 """The default rule at full resolution: add each layer by its gain."""
 
+from vif_saa.fusion.arithmetic import clip, ramp
 from vif_saa.fusion.cells import CELL, between_cells
 from vif_saa.fusion.gate import (
     COLD,
@@ -10,7 +11,7 @@ from vif_saa.fusion.gate import (
     VISIBLE_TEXTURE,
 )
 from vif_saa.fusion.memory import Plane, load_rows, prefetch, store_rows
-from vif_saa.fusion.pixels import BORDER, Bytes, clip, ramp, write_row
+from vif_saa.fusion.pixels import BORDER, Bytes, write_row
 from vif_saa.fusion.points import keep_points
 from vif_saa.fusion.simd import LANES, Vector, align_stack, maximum, minimum
 from vif_saa.fusion.steady import History, steady_row

@@ -5,6 +5,7 @@ registers only: a kernel analyses them, decides, and synthesises straight away. 
 completes picture row `y`, so a kernel starts `BORDER` rows above its first result.
 """
 
+from vif_saa.fusion.arithmetic import clip, summed
 from vif_saa.fusion.dictionary import Frame, Turn
 from vif_saa.fusion.memory import (
     Plane,
@@ -17,7 +18,7 @@ from vif_saa.fusion.memory import (
     prefetch,
     store,
 )
-from vif_saa.fusion.pixels import BORDER, clip, summed
+from vif_saa.fusion.pixels import BORDER
 from vif_saa.fusion.simd import LANES, Vector, align_stack, join, slide, splat, split
 from vif_saa.jit import stage_kernel, vector_helper, vector_kernel
 

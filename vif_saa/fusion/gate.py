@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vif_saa.fusion.arithmetic import ramp
 from vif_saa.fusion.cells import CELL
 from vif_saa.fusion.frame_kernels import shrink
 from vif_saa.fusion.memory import Plane, load, new_plane, store
-from vif_saa.fusion.pixels import ramp
 from vif_saa.fusion.simd import LANES, splat, sqrt, where
 from vif_saa.fusion.survey import FEATURES, Scene, describe
 from vif_saa.fusion.tensors import (

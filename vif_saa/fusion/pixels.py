@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from vif_saa.fusion.arithmetic import clip, ramp
 from vif_saa.fusion.memory import (
     WIDE,
     Plane,
@@ -17,45 +18,12 @@ from vif_saa.fusion.memory import (
     store_shifted,
     store_wide,
 )
-from vif_saa.fusion.simd import LANES, Vector, any_lane, maximum, minimum, split
+from vif_saa.fusion.simd import LANES, Vector, any_lane
 from vif_saa.jit import vector_helper, vector_kernel
 
 Bytes = NDArray[np.uint8]  # an image as (rows, bytes): one byte a pixel for grey, three for BGR
 
 BORDER = 3  # mirrored pixels around a plane: what a 4x4 filter reaches
-
-
-@vector_helper
-def clip(value: Vector, low: Vector, high: Vector) -> Vector:
-    """Limit `value` to low..high."""
-    return minimum(maximum(value, low), high)
-
-
-@vector_helper
-def ramp(value: Vector) -> Vector:
-    """Limit `value` to 0..1: a switch with a linear edge."""
-    return clip(value, 0, 1)
-
-
-@vector_helper
-def summed(vector: Vector) -> Vector:
-    """Add up the four quarters of a vector."""
-    a, b, c, d = split(vector)
-    return (a + b) + (c + d)
-
-
-@vector_helper
-def largest(vector: Vector) -> Vector:
-    """Take the largest of the four quarters of a vector, lane by lane."""
-    a, b, c, d = split(vector)
-    return maximum(maximum(a, b), maximum(c, d))
-
-
-@vector_helper
-def least(vector: Vector) -> Vector:
-    """Take the least of the four quarters of a vector, lane by lane."""
-    a, b, c, d = split(vector)
-    return minimum(minimum(a, b), minimum(c, d))
 
 
 @vector_helper

@@ -1,9 +1,9 @@
 """Keep lone points: a far aircraft is one faint pixel, which either camera's clutter can hide."""
 
+from vif_saa.fusion.arithmetic import largest, least, ramp, summed
 from vif_saa.fusion.cells import CELL, along_cells
 from vif_saa.fusion.gate import POLARITY
 from vif_saa.fusion.memory import Plane, load, store
-from vif_saa.fusion.pixels import largest, least, ramp, summed
 from vif_saa.fusion.simd import (
     LANES,
     Vector,

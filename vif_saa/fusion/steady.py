@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vif_saa.fusion.arithmetic import clip
 from vif_saa.fusion.memory import Plane, load, load_grey, store, store_grey
-from vif_saa.fusion.pixels import Bytes, clip
+from vif_saa.fusion.pixels import Bytes
 from vif_saa.fusion.simd import LANES, Vector, maximum, splat, where
 from vif_saa.jit import stage_kernel, vector_helper
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vif_saa.fusion.arithmetic import clip, largest, summed
 from vif_saa.fusion.cells import CELL, blur, cell_count, extreme, into_cells
 from vif_saa.fusion.coding import threshold
 from vif_saa.fusion.dictionary import Frame
@@ -27,7 +28,7 @@ from vif_saa.fusion.memory import (
     store,
 )
 from vif_saa.fusion.noise import RUNS, noise_level
-from vif_saa.fusion.pixels import clip, largest, mirror, summed
+from vif_saa.fusion.pixels import mirror
 from vif_saa.fusion.rtv import Decomposition
 from vif_saa.fusion.simd import LANES, Vector, every_fourth, maximum, splat, sqrt
 from vif_saa.fusion.tensors import Tensor, row_of
