@@ -74,11 +74,11 @@ def _paint(image: np.ndarray, opacity: np.ndarray, contrast: float, opaque: bool
     return change
 
 
-def plant(pair: list, backdrop: np.ndarray, shapes: list, rng: np.random.Generator) -> tuple:
-    """Put intruders into the pair. Return `Sample.marks` and `Sample.targets`."""
+def plant(pair: list, shapes: list, clear: bool, rng: np.random.Generator) -> tuple:
+    """Put intruders into the pair, fainter ones if it is `clear`. Return marks and targets."""
     marks, targets = np.zeros((3, SIDE, SIDE), "f4"), np.zeros((1 + TARGETS, 4), "f4")
     signs = np.array(list(KINDS))[rng.choice(len(KINDS), TARGETS, p=list(KINDS.values()))]
-    count = 0
+    count, backdrop = 0, pair[0].copy()
     for attempt, (pick, *place) in enumerate(rng.random((24, 3)).tolist()):
         # Large ones come first, or they would seldom find room.
         opacities = shapes[int(len(shapes) * (pick if attempt > 1 else 0.8 + pick / 5))]
@@ -91,6 +91,8 @@ def plant(pair: list, backdrop: np.ndarray, shapes: list, rng: np.random.Generat
         if count == TARGETS or marks[0][window].any() or min(o.max() for o in opacities) < 0.7:
             continue
         contrasts = signs[count] * rng.uniform(17, 95, 2) * (1 if rows > 17 else 0.7)
+        if clear and rng.random() < 0.4:
+            contrasts = signs[count] * rng.uniform(11, 22, 2)
         glaring = rng.random(2) < (0.08, 0.2)
         contrasts[glaring] = (signs[count] * rng.uniform(80, 255, 2))[glaring]
         opaque, count = rng.random() < 0.3, count + 1

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 from gate_network import enlarged, layers, mix
-from gate_pairs import SOURCES
+from gate_pairs import SKY
 from gate_samples import COPIES, Sample
 from torch import Tensor
 
@@ -14,20 +14,20 @@ Terms = dict[str, Tensor]
 
 # The weight of each term; a list holds one for each of `SOURCES`.
 WEIGHTS = {
-    "faint": 1.0,  # a target shows less than in the better camera
+    "faint": 1.1,  # a target shows less than in the better camera
     "polarity": 0.3,
     "glow": 0.075,  # a target changes the picture just around it
     "spill": 0.15,  # it, or noise, changes the picture anywhere else
     "seams": [0.5, 0.5, 0.5, 2.0, 0.5, 0.5],  # the polarity changes within a warm object
     "wavering": 2.0,  # or noise could tip it
     "clipped": 0.003,
-    "edges": [1.25, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
+    "edges": [1.35, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
     "wide edges": [0.1, 0.05, 0.25, 0.2, 0.2, 0.1],  # Q_ABF of the cells
     "invented": [0.06, 0.08, 0.06, 0.25, 0.06, 0.06],  # edges that neither camera has
     "change": [0.0007, 0.001, 0.001, 0.009, 0.015, 0.005],  # of the visible picture
     "halo": [0.008, 0.03, 0.04, 0.04, 0.0, 0.0],  # change just outside a warm object
     "unlit": [0.0015, 0.0, 0.01, 0.0015, 0.0, 0.0],  # a warm object in the dark is not white-hot
-    "restless": [0.0, 0.17, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
+    "restless": [0.0, 0.18, 0.0, 0.0, 0.0, 0.0],  # or the dark shows more than its warm objects
     "dimmed": [0.005, 0.02, 0.02, 0.02, 0.0, 0.0],  # a lamp
 }
 
@@ -102,7 +102,7 @@ def _picture_terms(fused: Tensor, polarity: Tensor, planes: Tensor, cells: Tenso
         "change": _mean(change.abs()),
         "halo": _mean(change.abs() * outside),
         "unlit": _mean((lit - fused).relu() * dark * hot),
-        "restless": _mean((plain - fused).abs() * dark),
+        "restless": _mean((plain - fused).abs() * dark) * (0.25 + _mean(cells[:, 5:])),
         "dimmed": _mean((-change).relu() * lamp) + 20 * black_lamp,
     }
 
@@ -153,7 +153,7 @@ def _target_terms(shares: Tensor, batch: Sample) -> Terms:
 
     signed, rms, logit = matched / seen, (energy / seen + 1e-4).sqrt(), logit / area
     sign = torch.where((suited == 0) | (cold > 0), signed, logit).sign().detach()
-    stress = torch.where(source == list(SOURCES).index("sky"), 3, 1 - 0.5 * cold)
+    stress = torch.where(source == SKY, 3, 1 - 0.5 * cold)
     wrong, undecided = (softplus / area - logit * (side > 0) for side in (suited, logit))
     return {
         "faint": stress * _faint(rms, sign * signed, contrast),

@@ -6,7 +6,16 @@ from torch import Tensor, nn
 
 from vif_saa.fusion import gate
 from vif_saa.fusion.cells import CELL
-from vif_saa.fusion.contrast_kernels import CRISPNESS, FULL, HEAT_FLOOR, MOST_EDGE, OBJECT, SLIGHT
+from vif_saa.fusion.contrast_kernels import (
+    CLUTTER,
+    CRISPNESS,
+    FULL,
+    HEAT_FLOOR,
+    HIDDEN,
+    MOST_EDGE,
+    OBJECT,
+    SLIGHT,
+)
 from vif_saa.fusion.survey import FEATURES
 from vif_saa.fusion.tensors import LEAK
 
@@ -75,6 +84,7 @@ def mix(output: Tensor, planes: Tensor, cells: Tensor) -> Tensor:
     change = sum(enlarged(gain) * layer for gain, layer in zip(gains.split(1, 1), six, strict=True))
     share = ((change.abs() - SLIGHT) / (FULL - SLIGHT)).clamp(0, 1)
     leak = 0.3 * (change - change.detach()) * (share == 0)  # or a lost target could not learn
-    clutter = (1 - torch.maximum(six[gate.HEAT], -six[gate.THERMAL_EDGES]) / OBJECT).clamp(0, 1)
-    change = (change * share + leak) * (1 - night[..., :1, :1] * clutter)
+    contrast = torch.maximum(six[gate.HEAT], -six[gate.THERMAL_EDGES])
+    clutter = ((OBJECT - contrast) / (OBJECT - CLUTTER)).clamp(0, 1)
+    change = (change * share + leak) * (1 - HIDDEN * night[..., :1, :1] * clutter)
     return planes[:, :1] + planes[:, 5:] + change

@@ -20,11 +20,13 @@ SOURCES = {
     "twice": 0.03,
     "sky": 0.12,
 }
+SKY = list(SOURCES).index("sky")
 
 
 def _clear_sky(rng: np.random.Generator) -> list[np.ndarray]:
     """Return a pair of any brightness that is flat, or shaded from top to bottom."""
-    levels, slopes = rng.uniform((-15, 0), (275, 200)), rng.normal(0, 0.12, 2) * rng.integers(2)
+    levels = rng.uniform((-15, 0), (rng.choice((60, 275, 275)), 200))
+    slopes = rng.normal(0, 0.12, 2) * rng.integers(2)
     columns = (levels + np.outer(np.arange(SIDE) - SIDE / 2, slopes)).clip(0, 255).T
     return [np.repeat(np.uint8(column)[:, None], SIDE, 1) for column in columns]
 

@@ -7,7 +7,7 @@ import cv2
 import numba
 import numpy as np
 from gate_intruders import plant, shapes
-from gate_pairs import SIDE, SOURCES, crop, read_pairs
+from gate_pairs import SIDE, SKY, SOURCES, crop, read_pairs
 
 from vif_saa.fusion.dictionary import load_dictionary
 from vif_saa.fusion.memory import load, new_plane, store
@@ -78,7 +78,7 @@ class Sampler:
         pictures, labels = [self._survey(pair, sigmas, lift)], []
         for _ in range(COPIES):
             planted = [image.copy() for image in pair]
-            labels.append(plant(planted, pair[0], self.shapes, rng))
+            labels.append(plant(planted, self.shapes, source == SKY, rng))
             pictures.append(self._survey(planted, sigmas, lift))
         parts = *zip(*pictures, strict=True), *zip(*labels, strict=True)
         return Sample(*map(np.stack, parts), source)

@@ -22,7 +22,8 @@ from vif_saa.jit import stage_kernel, vector_helper
 HEAT_FLOOR = 3.0  # grey levels; thermal contrast below this is no object's
 MOST_EDGE = 40.0  # grey levels; a greater thermal step would get a halo
 SLIGHT, FULL = 3.0, 8.0  # grey levels of change, between which it comes in
-OBJECT = 12.0  # grey levels of thermal contrast, from which it is shown in full at night
+CLUTTER, OBJECT = 5.0, 21.0  # grey levels of thermal contrast, between which it comes in at night
+HIDDEN = 0.75  # the share of a fainter change that is dropped; in a clear sky the gains make it up
 CRISPNESS = 1.5  # the amount of unsharp masking in the heat layer
 
 
@@ -68,7 +69,8 @@ def _mix(scene: Scene, gains: Tensor, band: int, out: Plane) -> None:
         change += _gain(gains, COLD, band, x) * minimum(thermal - background + HEAT_FLOOR, 0)
         change *= ramp((abs(change) - SLIGHT) * (1 / (FULL - SLIGHT)))
         if scene.lift.night:  # in the dark, faint thermal clutter would look like objects
-            change *= 1 - scene.lift.night * ramp(1 - maximum(heat, -edges) * (1 / OBJECT))
+            clutter = ramp((OBJECT - maximum(heat, -edges)) * (1 / (OBJECT - CLUTTER)))
+            change *= 1 - (HIDDEN * scene.lift.night) * clutter
         store_rows(out, 0, x, lifted(scene.lift, visible, thermal) + change)
 
         for row in range(y + CELL, y + 2 * CELL):  # too many rows for the processor to foresee
