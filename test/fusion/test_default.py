@@ -169,6 +169,17 @@ def test_a_faint_point_in_a_noisy_night_shows_at_once_and_leaves_no_trail():
         assert not step or abs(change[disc(1, x=12 + 8 * step)].mean()) < 6
 
 
+def test_a_point_on_the_edge_of_a_cloud_has_one_polarity():
+    rows, columns = np.indices(SHAPE)
+    split = 0
+    for y, x, slope in product(range(76, 84), range(96, 104), (0, 1)):
+        edge = sky(150 + 60 * np.tanh((slope * (columns - 100) + rows - 80) / 6))
+        spot = np.exp(-0.5 * np.hypot(rows - y - 0.4, columns - x - 0.4) ** 2 / 0.8**2)
+        change = vif_saa.fuse(edge, sky(60, (spot, 30))) - edge.astype(int)
+        split += min(change.max(), -change.min()) > 25
+    assert split == 0
+
+
 def test_a_warm_point_stands_out_from_a_cloud_edge_that_only_the_visible_camera_sees():
     edge = 160 + 25 * np.tanh((np.indices(SHAPE)[0] - 80) / 2)
     fused = vif_saa.fuse(sky(edge), sky(60, (disc(0), 25))).astype(int)

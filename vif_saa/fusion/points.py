@@ -12,6 +12,8 @@ from vif_saa.fusion.simd import (
     join,
     maximum,
     minimum,
+    slide,
+    slide_back,
     splat,
     where,
 )
@@ -24,10 +26,11 @@ _RIVAL = 0.3  # a warm point beats the warmest pixel of its ring by this share o
 _GAIN = 1.7
 _CLUTTER = 1.7  # the share of the visible ring's range that a clear warm point gets on top
 _SLOPE = 0.64  # of visible against thermal, from which a point follows the visible
+_EDGE = 0.25  # the share of the visible ring's range that may be an edge and not the point
 _ROOM = 0.72  # the share of its contrast that must fit before black or white
 _OBJECT = 24.0  # grey levels by which a ring is warmer than the background
 _LAMP = 45.0  # grey levels by which a ring is brighter than its surroundings
-_BOOST = 0.7  # of a visible point's contrast, where the thermal picture changes its backdrop
+_BOOST = 0.7  # of a visible point's contrast, where the thermal picture may change its backdrop
 
 
 @vector_helper
@@ -54,6 +57,33 @@ def _lead(level: Vector, low: Vector, high: Vector) -> Vector:
 
 
 @vector_helper
+def _at_peak(levels: tuple, values: tuple) -> Vector:
+    """Of three neighbours' values, take the one where the level is highest."""
+    beside = where(levels[0] > levels[2], values[0], values[2])
+    return where(maximum(levels[0], levels[2]) > levels[1], beside, values[1])
+
+
+@vector_helper
+def _polarity_along(gains: Tensor, y: int, x: int, levels: tuple) -> Vector:
+    row = row_of(gains, y // CELL) + POLARITY
+    before, after = (
+        along_cells(gains.plane, row, x - LANES),
+        along_cells(gains.plane, row, x + LANES),
+    )
+    here = along_cells(gains.plane, row, x)
+    return _at_peak(levels, (slide(before, here), here, slide_back(here, after)))
+
+
+@vector_helper
+def _polarity(thermal: Plane, gains: Tensor, y: int, x: int) -> Vector:
+    """Return the gate's polarity at the warmest neighbour, or a border could cut a point in two."""
+    along = load(thermal, y, x - 1), load(thermal, y, x), load(thermal, y, x + 1)
+    above, below = _polarity_along(gains, y - 1, x, along), _polarity_along(gains, y + 1, x, along)
+    down = load(thermal, y - 1, x), along[1], load(thermal, y + 1, x)
+    return _at_peak(down, (above, _polarity_along(gains, y, x, along), below))
+
+
+@vector_helper
 def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Vector) -> Vector:
     """Return what a pixel that is warmer than a ring around it still lacks."""
     thermal = load(scene.thermal, y, x)
@@ -66,8 +96,8 @@ def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Ve
     clear = ramp(lead - (warmest - coldest) * (_RIVAL / _ONSET))
     wanted = _GAIN * heat + _CLUTTER * clear * (brightest - darkest)
     backdrop = lifted(scene.lift, backdrop, around)
-    polarity = along_cells(gains.plane, row_of(gains, y // CELL) + POLARITY, x)
-    vote = where(abs(seen) > _SLOPE * heat, seen, polarity)
+    polarity = _polarity(scene.thermal, gains, y, x)
+    vote = where(abs(seen) > _SLOPE * heat + _EDGE * (brightest - darkest), seen, polarity)
     vote = where(255 - backdrop < _ROOM * heat, -1, where(backdrop < _ROOM * heat, 1, vote))
     sign = copysign(splat(1), vote)
     other = ramp(abs(seen - heat) * 0.5)  # 0 for the very same point in both pictures
@@ -79,15 +109,18 @@ def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Ve
 
 
 @vector_helper
-def _boost(scene: Scene, floor: float, y: int, x: int, fused: Vector) -> Vector:
+def _boost(scene: Scene, floors: tuple[float, float], y: int, x: int, fused: Vector) -> Vector:
     """Return what a visible point on a smooth backdrop gains against the thermal clutter."""
     visible, axes = load(scene.visible, y, x), _cross(scene.visible, y, x)
-    if not any_lane(_lead(visible, least(axes), largest(axes)) > floor):
+    if not any_lane(_lead(visible, least(axes), largest(axes)) > floors[0]):
         return splat(0)
     darkest, backdrop, brightest = _ring(scene.visible, y, x)
-    lead = _lead(visible, darkest, brightest) - floor
-    changed = ramp(abs(fused - visible) * (1 / _ONSET))
-    return _BOOST * (visible - backdrop) * ramp(lead * (1 / _ONSET)) * changed
+    lead = _lead(visible, darkest, brightest) - floors[0]
+    coldest, around, warmest = _ring(scene.thermal, y, x)
+    seen, heat = visible - backdrop, load(scene.thermal, y, x) - around
+    clutter = minimum(warmest - coldest - 2 * floors[1], abs(seen - heat))
+    changed = ramp(maximum(abs(fused - visible), clutter) * (1 / _ONSET))
+    return _BOOST * seen * ramp(lead * (1 / _ONSET)) * changed
 
 
 @vector_helper
@@ -97,5 +130,5 @@ def keep_points(
     """Strengthen the points of row `y`, which is in `fused[row]`. `floors` are the cameras'."""
     for x in range(0, fused.shape[1], LANES):
         luma = load(fused, row, x)
-        luma += _boost(scene, floors[0], y, x, luma)
+        luma += _boost(scene, floors, y, x, luma)
         store(fused, row, x, luma + _top_up(scene, gains, floors[1], y, x, luma))
