@@ -16,6 +16,7 @@ RINGS = ((0, 2, 8.5), (0, 4, 25.0), (1, 4, 45.0), (2, 4, 70.0))
 NOISE_SIGMAS = 4.0
 CLUTTER = 0.7  # a target also stands out by this multiple of the variation around the ring
 FAINT = 0.6  # detections down to this strength keep a track alive, but do not start one
+POINT = 4  # up to this radius, whatever reaches the ring is cloud and no part of the target
 MAX_TARGETS = 12
 
 
@@ -73,7 +74,11 @@ def _outline(image: np.ndarray, x: int, y: int, radius: int, strength: float) ->
     window = image[top : y + reach + 1, left : x + reach + 1]
     difference = cv2.GaussianBlur(np.abs(window - np.median(window)), (3, 3), 0.7)
     centre = (y - top, x - left)
-    mask = difference >= difference[centre] / 3
+    rows, columns = np.indices(window.shape)
+    ring = np.maximum(abs(rows - centre[0]), abs(columns - centre[1])) == radius
+    ring &= radius <= POINT  # a wider ring may cross the aircraft's own wings
+    least = max(difference[centre] / 3, difference[ring].max(initial=0))
+    mask = difference >= min(least + 0.5, difference[centre])
     _, blobs, boxes, centroids = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     size = float(boxes[blobs[centre], 2:4].max())
     if size >= 1.5 * reach:  # it has merged with a cloud

@@ -28,6 +28,15 @@ def test_a_bright_or_dark_target_is_found_once_with_its_size(level, radius):
     assert (target.x, target.y, target.size) == pytest.approx((120, 60, 2 * radius + 1), abs=2)
 
 
+def test_a_point_that_touches_a_cloud_keeps_its_place_and_size():
+    image = sky()
+    image[58:63, 118:128] += 35
+    image[60, 119:121] = 0
+    (target,) = detect(image)
+    assert (target.x, target.y) == pytest.approx((120, 60), abs=1)
+    assert target.size <= 5
+
+
 def test_a_cloud_edge_and_noise_give_no_track():
     tracker = Tracker()
     assert not any(tracker.update(index / 30, detect(sky(index))) for index in range(30))
