@@ -14,7 +14,7 @@ from vif_saa.evaluation.public_data import cut_outs
 
 TARGETS = 9  # in a crop, at most
 # The share of each kind of intruder, and the signs of its visible and thermal contrast.
-KINDS = {(-1, 1): 0.28, (0, 1): 0.25, (1, 1): 0.18, (-1, 0): 0.12, (1, 0): 0.03}
+KINDS = {(-1, 1): 0.37, (0, 1): 0.26, (1, 1): 0.13, (-1, 0): 0.07, (1, 0): 0.03}
 KINDS |= {(-0.2, 1): 0.04, (0.2, 1): 0.03, (0, -1): 0.04, (-0.7, -1): 0.015, (0.7, -1): 0.015}
 PLAIN = 100  # grey levels; half of any further contrast is enough
 DUSK = 150  # a target tends to white on a darker backdrop, and to black on a brighter

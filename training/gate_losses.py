@@ -21,7 +21,7 @@ WEIGHTS = {
     "seams": [0.5, 0.5, 0.5, 2.0, 0.5, 0.5],  # the polarity changes within a warm object
     "wavering": 2.0,  # or noise could tip it
     "clipped": 0.003,
-    "edges": [1.35, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
+    "edges": [1.9, 0.1, 0.45, 0.3, 0.4, 0.1],  # Q_ABF
     "wide edges": [0.1, 0.05, 0.25, 0.2, 0.2, 0.1],  # Q_ABF of the cells
     "invented": [0.06, 0.08, 0.06, 0.25, 0.06, 0.06],  # edges that neither camera has
     "change": [0.0007, 0.001, 0.001, 0.009, 0.015, 0.005],  # of the visible picture
@@ -102,7 +102,7 @@ def _picture_terms(fused: Tensor, polarity: Tensor, planes: Tensor, cells: Tenso
         "change": _mean(change.abs()),
         "halo": _mean(change.abs() * outside),
         "unlit": _mean((lit - fused).relu() * dark * hot),
-        "restless": _mean((plain - fused).abs() * dark) * (0.25 + _mean(cells[:, 5:])),
+        "restless": _mean((plain - fused).abs() * dark) * (0.25 + _mean(cells[:, 5:6])),
         "dimmed": _mean((-change).relu() * lamp) + 20 * black_lamp,
     }
 
@@ -135,7 +135,7 @@ def _short(retention: Tensor) -> Tensor:
 def _faint(rms: Tensor, signed: Tensor, contrast: Tensor) -> Tensor:
     """Judge a target's retention, and the part of that which has its shape and chosen sign."""
     slack = 4 / contrast.clamp(min=15)  # or faint clutter would be shown in full too
-    loss = 0.8 * _short(rms + 0.1 + slack / 2) + 0.9 * torch.sigmoid((KEPT - rms) / 0.07)
+    loss = 0.8 * _short(rms + 0.1 + slack / 2) + 1.3 * torch.sigmoid((KEPT - rms) / 0.07)
     loss += 0.35 * torch.minimum(_short(slack + signed), _short(slack - signed) + 0.15)
     return loss + 0.15 * (rms - 1.5).relu() ** 2 + 0.15 * (rms**2 - signed**2).clamp(0, 2)
 

@@ -9,11 +9,11 @@ from vif_saa.fusion.cells import CELL
 from vif_saa.fusion.contrast_kernels import (
     CLUTTER,
     CRISPNESS,
-    FULL,
     HEAT_FLOOR,
     HIDDEN,
     MOST_EDGE,
     OBJECT,
+    ONSET,
     SLIGHT,
 )
 from vif_saa.fusion.survey import FEATURES
@@ -76,13 +76,13 @@ def mix(output: Tensor, planes: Tensor, cells: Tensor) -> Tensor:
     bright, dark, polarity = output.split(gate.POLARITY, 1)
     gains = torch.where(polarity > 0, bright, dark)
     gains = F.softshrink(gains * torch.rsqrt(1 + (gains / gate.MOST_GAIN) ** 2), gate.LEAST_GAIN)
-    _, around, background, level, activity, night = cells.split(1, 1)
+    _, around, background, level, activity, night, noisiness = cells.split(1, 1)
     shown = (level - around).abs() + (level - background).abs() + activity.sqrt()
     shown = (0.5 * shown - 0.25).clamp(0, 1)
     gains = torch.cat([gains[:, : gate.VISIBLE_EDGES], gains[:, gate.VISIBLE_EDGES :] * shown], 1)
     six = layers(planes, cells)
     change = sum(enlarged(gain) * layer for gain, layer in zip(gains.split(1, 1), six, strict=True))
-    share = ((change.abs() - SLIGHT) / (FULL - SLIGHT)).clamp(0, 1)
+    share = ((change.abs() - SLIGHT * noisiness[..., :1, :1]) / ONSET).clamp(0, 1)
     leak = 0.3 * (change - change.detach()) * (share == 0)  # or a lost target could not learn
     contrast = torch.maximum(six[gate.HEAT], -six[gate.THERMAL_EDGES])
     clutter = ((OBJECT - contrast) / (OBJECT - CLUTTER)).clamp(0, 1)

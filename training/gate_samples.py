@@ -24,8 +24,8 @@ SETTINGS = FusionSettings()
 class Sample(NamedTuple):
     """The first three are by picture, the empty one first; the next two by copy."""
 
-    planes: np.ndarray  # visible and its structure; thermal, its structure and denoised; the lift
-    cells: np.ndarray  # soft visible; soft thermal, background, sharp, activity; the night
+    planes: np.ndarray  # see `planes_of`
+    cells: np.ndarray  # see `cells_of`
     features: np.ndarray
     marks: np.ndarray  # each pixel's target; the better camera's change in its core; its opacity
     targets: np.ndarray  # contrast, the polarity that suits it (-1 to 1), core area, whether cold
@@ -33,13 +33,31 @@ class Sample(NamedTuple):
 
 
 @numba.njit
-def _describe_all(scene: Scene, out: Tensor, scratch: np.ndarray, raised: np.ndarray) -> None:
+def _describe_all(scene: Scene, out: Tensor, scratch: np.ndarray) -> None:
     for y in range(out.height):
         describe(scene, y, out, scratch)
+
+
+@numba.njit
+def _lift_all(scene: Scene, out: np.ndarray) -> None:
     for y in range(SIDE):
         for x in range(0, SIDE, LANES):
             visible, thermal = load(scene.visible, y, x), load(scene.thermal_structure, y, x)
-            store(raised, y, x, lifted(scene.lift, visible, thermal) - visible)
+            store(out, y, x, lifted(scene.lift, visible, thermal) - visible)
+
+
+def planes_of(scene: Scene) -> np.ndarray:
+    """Return visible and its structure; thermal, its structure and denoised; what the lift adds."""
+    raised = new_plane(SIDE, SIDE)
+    _lift_all(scene, raised)
+    return np.stack([*scene[:5], raised])
+
+
+def cells_of(scene: Scene) -> np.ndarray:
+    """Return what the mix needs of the cells; the last two planes are constant."""
+    view = scene.thermal_view
+    planes = scene.visible_view.soft, view.soft, scene.background, view.sharp, view.activity
+    return np.float32(np.broadcast_arrays(*planes, scene.lift.night, scene.noisiness[1]))
 
 
 class Sampler:
@@ -50,7 +68,6 @@ class Sampler:
         self.cameras = [Decomposition(SIDE, SIDE) for _ in range(2)]
         self.survey = Survey(load_dictionary().frame, self.cameras)
         self.features, self.scratch = new_tensor(FEATURES, *self.survey.shape), new_plane(4, SIDE)
-        self.raised = new_plane(SIDE, SIDE)
 
     def _survey(self, pair: list, sigmas: np.ndarray, lift: Lift) -> tuple:
         """Return one picture's planes, cells and features, with fresh noise."""
@@ -63,11 +80,9 @@ class Sampler:
             self.cameras[band].solve(schedule, SETTINGS.mu, SETTINGS.sigma)
             self.survey.prepare(band, SETTINGS.lam)
         scene = self.survey.scene()._replace(lift=lift)
-        _describe_all(scene, self.features, self.scratch, self.raised)
-        view, night = scene.thermal_view, np.full_like(scene.background, lift.night)
-        cells = scene.visible_view.soft, view.soft, scene.background, view.sharp, view.activity
+        _describe_all(scene, self.features, self.scratch)
         features = self.features.plane.reshape(self.features.height, FEATURES, -1).swapaxes(0, 1)
-        return np.stack([*scene[:5], self.raised]), np.stack([*cells, night]), features.copy()
+        return planes_of(scene), cells_of(scene), features.copy()
 
     def sample(self) -> Sample:
         rng = self.rng

@@ -13,7 +13,6 @@ from vif_saa.fusion.steady import find_still, new_history, new_past
 from vif_saa.fusion.survey import Scene, Survey
 from vif_saa.fusion.team import Strips, Team
 
-_POINT_FLOOR = 3.5  # grey levels beyond all of a ring around it, at the usual noise
 _SAME = 2.0  # grey levels
 
 
@@ -44,7 +43,6 @@ class ContrastRule:
         """Write the fused picture into `out`. If it `follows` this rule's last, steady it."""
         scene, (first, second) = self._survey.scene(), self._cameras
         history = new_history(first.last_image, second.last_image, self._past, self._survey.noise)
-        floors = tuple(_POINT_FLOOR * self._survey.excess_noise(i) ** 1.5 for i in range(2))
         novelty = 1.0
 
         def descend(thread: int, strip: tuple[int, int]) -> None:
@@ -58,7 +56,7 @@ class ContrastRule:
 
         def finish(thread: int, strip: tuple[int, int]) -> None:
             gains = self._gate.gains(scene, novelty, thread, strip)
-            fuse_strip(scene, gains, floors, history, visible, out, strip, self._scratch[thread])
+            fuse_strip(scene, gains, history, visible, out, strip, self._scratch[thread])
 
         self._strips.run(descend)
         self._strips.run(finish)

@@ -21,7 +21,7 @@ from vif_saa.jit import stage_kernel, vector_helper
 
 HEAT_FLOOR = 3.0  # grey levels; thermal contrast below this is no object's
 MOST_EDGE = 40.0  # grey levels; a greater thermal step would get a halo
-SLIGHT, FULL = 3.0, 8.0  # grey levels of change, between which it comes in
+SLIGHT, ONSET = 3.0, 5.0  # grey levels of change: dropped at the usual noise, and then coming in
 CLUTTER, OBJECT = 5.0, 21.0  # grey levels of thermal contrast, between which it comes in at night
 HIDDEN = 0.75  # the share of a fainter change that is dropped; in a clear sky the gains make it up
 CRISPNESS = 1.5  # the amount of unsharp masking in the heat layer
@@ -67,7 +67,7 @@ def _mix(scene: Scene, gains: Tensor, band: int, out: Plane) -> None:
         heat = maximum(_crisp(scene.denoised, y, x) - background - HEAT_FLOOR, 0)
         change += _gain(gains, HEAT, band, x) * heat
         change += _gain(gains, COLD, band, x) * minimum(thermal - background + HEAT_FLOOR, 0)
-        change *= ramp((abs(change) - SLIGHT) * (1 / (FULL - SLIGHT)))
+        change *= ramp((abs(change) - SLIGHT * scene.noisiness[1]) * (1 / ONSET))
         if scene.lift.night:  # in the dark, faint thermal clutter would look like objects
             clutter = ramp((OBJECT - maximum(heat, -edges)) * (1 / (OBJECT - CLUTTER)))
             change *= 1 - (HIDDEN * scene.lift.night) * clutter
@@ -84,7 +84,6 @@ def _mix(scene: Scene, gains: Tensor, band: int, out: Plane) -> None:
 def fuse_strip(
     scene: Scene,
     gains: Tensor,
-    point_floors: tuple[float, float],
     history: History,
     visible: Bytes,
     out: Bytes,
@@ -97,6 +96,6 @@ def fuse_strip(
         _mix(scene, gains, band, scratch)
         top = CELL * band + CELL // 2
         for y in range(max(top, CELL * strip[0]), min(top + CELL, CELL * strip[1], len(out))):
-            keep_points(scene, gains, point_floors, y, scratch, y - top)
+            keep_points(scene, gains, y, scratch, y - top)
             steady_row(history, scene.visible, scene.thermal, y, scratch, y - top)
             write_row(scratch, y - top, scene.visible, visible, out, y)

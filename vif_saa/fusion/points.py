@@ -1,5 +1,7 @@
 """Keep lone points: a far aircraft is one faint pixel, which either camera's clutter can hide."""
 
+import math
+
 from vif_saa.fusion.arithmetic import largest, least, ramp, summed
 from vif_saa.fusion.cells import CELL, along_cells
 from vif_saa.fusion.gate import POLARITY
@@ -21,6 +23,7 @@ from vif_saa.fusion.survey import Scene, lifted
 from vif_saa.fusion.tensors import Tensor, row_of
 from vif_saa.jit import vector_helper
 
+_FLOOR = 3.5  # grey levels beyond all of a ring around it, at the usual noise
 _ONSET = 3.0  # grey levels over which a point comes in
 _RIVAL = 0.3  # a warm point beats the warmest pixel of its ring by this share of the ring's range
 _GAIN = 1.7
@@ -124,10 +127,10 @@ def _boost(scene: Scene, floors: tuple[float, float], y: int, x: int, fused: Vec
 
 
 @vector_helper
-def keep_points(
-    scene: Scene, gains: Tensor, floors: tuple[float, float], y: int, fused: Plane, row: int
-) -> None:
-    """Strengthen the points of row `y`, which is in `fused[row]`. `floors` are the cameras'."""
+def keep_points(scene: Scene, gains: Tensor, y: int, fused: Plane, row: int) -> None:
+    """Strengthen the points of row `y`, which is in `fused[row]`."""
+    visible, thermal = scene.noisiness
+    floors = _FLOOR * visible * math.sqrt(visible), _FLOOR * thermal * math.sqrt(thermal)
     for x in range(0, fused.shape[1], LANES):
         luma = load(fused, row, x)
         luma += _boost(scene, floors, y, x, luma)

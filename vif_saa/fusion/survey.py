@@ -78,6 +78,7 @@ class Scene(NamedTuple):
     thermal_view: View
     background: Plane  # the thermal cells without their warm objects
     lift: Lift
+    noisiness: tuple[float, float]  # each camera's noise as a multiple of the usual, at least 1
 
 
 @stage_kernel
@@ -193,8 +194,7 @@ class Survey:
         self._scratch = new_scratch(SCRATCH_ROWS, width)
         self._roughness = np.empty((len(cameras), RUNS), np.float32)
 
-    def excess_noise(self, index: int) -> float:
-        """Return a camera's noise as a multiple of the usual, and at least 1."""
+    def _noisiness(self, index: int) -> float:
         return max(self.noise[index] / _USUAL_NOISE, 1.0)
 
     def prepare(self, index: int, lam: float) -> None:
@@ -202,7 +202,7 @@ class Survey:
         camera, view = self._cameras[index], self._views[index]
         layers = camera.image, camera.structure
         self.noise[index] = noise_level(camera.image, self._roughness[index])
-        limit = 255 * threshold(lam) * self.excess_noise(index)
+        limit = 255 * threshold(lam) * self._noisiness(index)
         _look(self._frame, *layers, limit, view)
         if index == 1:
             _find_background(view, self._background)
@@ -214,4 +214,5 @@ class Survey:
         (visible, thermal), (first, second) = self._cameras, self._views
         layers = visible.image, visible.structure, thermal.image, thermal.structure, self._denoised
         lift = night_lift(first.soft, second.soft, self._background)
-        return Scene(*layers, first, second, self._background, lift)
+        noisiness = self._noisiness(0), self._noisiness(1)
+        return Scene(*layers, first, second, self._background, lift, noisiness)
