@@ -39,9 +39,9 @@ def flight(request):
 
 
 def test_intruders_of_every_kind_are_kept_in_flight(flight):
-    found = intruders_kept(new_stream, [flight] * 20, seed=1)
+    found = intruders_kept(new_stream, [flight] * 80, seed=1)
     assert found.kept() >= 0.98
-    assert min(found.kept(kind) for kind in KINDS) >= 0.94
+    assert min(found.kept(kind) for kind in KINDS) >= 0.95
 
 
 def retentions_on_plain_skies(radius, levels, visibles, thermals):
@@ -151,6 +151,11 @@ def test_a_dark_frame_is_brightened_smoothly_without_more_noise_and_white_stays_
     assert np.abs(np.diff(backdrops.mean(1))).max() < 4
     assert backdrops.std(1).max() < 2.2
     assert fused[:, lamp].min() == 255
+
+
+def test_a_dark_warm_point_is_topped_up_at_night_too():
+    fused = vif_saa.fuse(sky(22, (disc(0), -20)), sky(60, (disc(0), 20)))
+    assert abs(fused[80, 100] - np.median(fused)) >= 25
 
 
 def test_a_cold_target_is_kept_at_night():

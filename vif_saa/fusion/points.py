@@ -69,11 +69,8 @@ def _at_peak(levels: tuple, values: tuple) -> Vector:
 @vector_helper
 def _polarity_along(gains: Tensor, y: int, x: int, levels: tuple) -> Vector:
     row = row_of(gains, y // CELL) + POLARITY
-    before, after = (
-        along_cells(gains.plane, row, x - LANES),
-        along_cells(gains.plane, row, x + LANES),
-    )
-    here = along_cells(gains.plane, row, x)
+    before, here = along_cells(gains.plane, row, x - LANES), along_cells(gains.plane, row, x)
+    after = along_cells(gains.plane, row, x + LANES)
     return _at_peak(levels, (slide(before, here), here, slide_back(here, after)))
 
 
@@ -98,6 +95,7 @@ def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Ve
     heat, seen = thermal - around, load(scene.visible, y, x) - backdrop
     clear = ramp(lead - (warmest - coldest) * (_RIVAL / _ONSET))
     wanted = _GAIN * heat + _CLUTTER * clear * (brightest - darkest)
+    glare = backdrop - along_cells(scene.visible_view.soft, y // CELL, x)
     backdrop = lifted(scene.lift, backdrop, around)
     polarity = _polarity(scene.thermal, gains, y, x)
     vote = where(abs(seen) > _SLOPE * heat + _EDGE * (brightest - darkest), seen, polarity)
@@ -106,7 +104,6 @@ def _top_up(scene: Scene, gains: Tensor, floor: float, y: int, x: int, fused: Ve
     other = ramp(abs(seen - heat) * 0.5)  # 0 for the very same point in both pictures
     inside = around - along_cells(scene.background, y // CELL, x)
     other *= ramp(2 - inside * (2 / _OBJECT))  # no speck in a warm object
-    glare = backdrop - along_cells(scene.visible_view.soft, y // CELL, x)
     other *= where(sign > 0, 1, ramp(3 - glare * (3 / _LAMP)))  # no dark speck in a lamp
     return ramp(lead) * other * sign * maximum(wanted - sign * (fused - backdrop), 0)
 
