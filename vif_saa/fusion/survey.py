@@ -45,7 +45,8 @@ LIFT = 0.4  # the share of the thermal structure that is added to a dark frame
 _LIFT_REACH = 1.5  # from this many deviations under the mean thermal level upwards
 _NIGHT, _DAY = 25.0, 55.0  # mean visible brightness at which all and none of it is added
 _DIM, _MOST_BLACK = 85.0, 64.0  # a darker frame is brought up to this mean, by raising its black
-_ALIKE = 8.0  # less is lifted if the cameras' pictures differ by less than this
+_ALIKE = 8.0  # less structure is added if the cameras' pictures differ by less than this
+_SAME = 1.0  # and black stays if by less than this: a wide ramp would let a target move it
 
 
 class View(NamedTuple):
@@ -114,12 +115,12 @@ def night_lift(visible: Plane, thermal: Plane, background: Plane) -> Lift:
             v, t = visible[y, x], background[y, x]
             brightness, distance = brightness + v, distance + abs(v - thermal[y, x])
             warmth, square, count = warmth + t, square + t * t, count + 1
-    brightness, warmth, new = brightness / count, warmth / count, distance / count / _ALIKE
-    night = min(max((_DAY - brightness) / (_DAY - _NIGHT), 0.0), new, 1.0)
+    brightness, warmth, distance = brightness / count, warmth / count, distance / count
+    night = min(max((_DAY - brightness) / (_DAY - _NIGHT), 0.0), distance / _ALIKE, 1.0)
     reach = _LIFT_REACH * max(square / count - warmth * warmth, 0.0) ** 0.5
     brightness = min(brightness + LIFT * night * reach, _DIM)
     black = min(255 * (_DIM - brightness) / (255 - brightness), _MOST_BLACK)
-    return Lift(night, warmth - reach, black * min(new, 1.0))
+    return Lift(night, warmth - reach, black * min(max(distance / _SAME - 1, 0.0), 1.0))
 
 
 @vector_helper
