@@ -44,16 +44,16 @@ def test_intruders_of_every_kind_are_kept_in_flight(flight):
     assert min(found.kept(kind) for kind in KINDS) >= 0.95
 
 
-def retentions_on_plain_skies(radius, levels, visibles, thermals):
+def retentions_on_plain_skies(radius, levels, visibles, thermals, cold):
     fuser, retentions = vif_saa.Fuser(threads=1), []
     for level in levels:
         fuser.reset()
-        empty = fuser.fuse(sky(level), sky(25)).astype(float)
+        empty = fuser.fuse(sky(level), sky(cold)).astype(float)
         for visible, thermal, x in product(visibles, thermals, (0, 101)):
             mask = disc(radius, x=x)
             picture = sky(level, (mask, visible))
             fuser.reset()
-            change = fuser.fuse(picture, sky(25, (mask, thermal))) - empty
+            change = fuser.fuse(picture, sky(cold, (mask, thermal))) - empty
             best = max(thermal, rms(picture[mask] - np.float64(level)))
             retentions.append(rms(change[mask]) / best)
     return np.array(retentions)
@@ -62,14 +62,16 @@ def retentions_on_plain_skies(radius, levels, visibles, thermals):
 @pytest.mark.parametrize("radius", [1, 2, 4, 9, 22])
 def test_a_warm_target_is_kept_on_a_sky_of_any_brightness(radius):
     visibles = -90, -45, -20, 0, 20, 45, 90
-    retentions = retentions_on_plain_skies(radius, range(0, 256, 17), visibles, (20, 45, 90))
+    retentions = retentions_on_plain_skies(radius, range(0, 256, 17), visibles, (20, 45, 90), 40)
     assert np.mean(retentions >= KEPT) >= 0.99
     assert min(retentions) >= 0.45  # faint, dark and hot on a sky that is all but black
 
 
 @pytest.mark.parametrize("radius", [1, 2, 5, 15])
 def test_a_glaring_target_is_kept_too(radius):
-    retentions = retentions_on_plain_skies(radius, range(0, 256, 51), (-200, 0, 200), (130, 230))
+    retentions = retentions_on_plain_skies(
+        radius, range(0, 256, 51), (-200, 0, 200), (130, 230), 25
+    )
     assert np.mean(retentions >= KEPT) >= 0.9
     assert min(retentions) >= 0.3  # a sky of mid grey has room for little more than half
 

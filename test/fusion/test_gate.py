@@ -72,7 +72,7 @@ def network(features):
     return layer("output", layer("hidden", np.r_[y, x0[8:]]))
 
 
-@given(st.integers(16, 500), st.integers(16, 200), st.lists(st.integers(0, 32), max_size=3))
+@given(st.integers(16, 500), st.integers(16, 300), st.lists(st.integers(0, 32), max_size=4))
 def test_the_kernels_compute_the_network_for_any_size_and_strips(height, width, cuts):
     noise = np.random.default_rng(0).integers(0, 256, (2, height, width), np.uint8)
     survey = surveyed([cv2.GaussianBlur(image, (0, 0), 1.2) for image in noise])
@@ -121,4 +121,4 @@ def test_training_mixes_the_picture_that_the_kernels_do(monkeypatch, lighting):
     )
     trained = mix(network(features), planes, cells).detach().numpy()[0, 0].clip(0, 255)
     assert np.abs(fused - scene.visible).max() > 20
-    assert np.percentile(np.abs(trained - fused), 97) < 1  # the rest are lone points
+    assert np.percentile(np.abs(trained - fused), 99) < 1  # the rest are lone points
